@@ -1,0 +1,92 @@
+"""Settings: frozen, validated, and changed by name from `--set`, `--config` or Python."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fenlei.errors import SettingsError, suggest
+
+
+class Settings(BaseModel):
+    """One section of a recipe's settings. A field's docstring is its help text."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` strings as a mapping. Values stay strings until their field gives them a type."""
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise SettingsError(f"--set {assignment}: no value. Write KEY=VALUE, as in epochs=5.")
+        values[key.strip()] = value.strip()
+    return values
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(
+            f"{path}: {error.strerror}. Check the path given to --config."
+        ) from None
+    except ValueError as error:
+        raise SettingsError(f"{path}: {error}. A config file is TOML, saved as UTF-8.") from None
+
+
+def override(sections: Mapping[str, Settings], *layers: Mapping[str, Any]) -> dict[str, Settings]:
+    """Apply values keyed `section.field`, or `field` where only one section has it.
+
+    Later layers win. Validation comes last, so settings that must agree can change together.
+    """
+    values = {name: section.model_dump() for name, section in sections.items()}
+    for layer in layers:
+        for key, value in _flatten(layer).items():
+            name, field = _locate(key, values)
+            values[name][field] = value
+    return {name: _validate(name, type(sections[name]), values[name]) for name in sections}
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            flat |= _flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _locate(key: str, values: Mapping[str, Mapping[str, Any]]) -> tuple[str, str]:
+    places = {f"{name}.{field}": (name, field) for name in values for field in values[name]}
+    wanted = key.lower().replace("-", "_")
+    found = [full for full, (_, field) in places.items() if wanted in (full, field)]
+    if len(found) > 1:
+        raise SettingsError(f"The setting {key!r} is ambiguous. Write one of: {', '.join(found)}.")
+    if not found:
+        known = places if "." in key else dict.fromkeys(field for _, field in places.values())
+        raise SettingsError(f"This model has no setting {key!r}. {suggest(wanted, known)}")
+    return places[found[0]]
+
+
+def _validate(name: str, section: type[Settings], values: Mapping[str, Any]) -> Settings:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = fault["msg"].removeprefix("Value error, ")
+        field = str(fault["loc"][0]) if fault["loc"] else None
+        subject = f"{name}.{field} = {values[field]!r}" if field else name
+        raise SettingsError(
+            f"Impossible setting {subject}: {cause}. `fenlei models NAME` lists the settings."
+        ) from None

@@ -1,0 +1,95 @@
+"""Writing a file or a folder so that it appears only when complete."""
+
+import ctypes
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fenlei.errors import FenleiError
+
+StrPath = str | os.PathLike[str]
+
+
+def check_writable(target: Path) -> None:
+    """Refuse, before any long work, a place where nothing can be created."""
+    parent = next(folder for folder in target.resolve().parents if folder.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise FenleiError(
+            f"{target}: cannot be written, as {parent} is not a writable folder. "
+            "Choose another place."
+        )
+
+
+@contextmanager
+def staged_file(target: Path) -> Iterator[Path]:
+    """Yield a path beside `target`, which replaces it if the block ends well."""
+    if target.is_dir():
+        raise FenleiError(f"{target}: is a folder. Give the name of a file to write.")
+    if target.exists() and not target.is_file():  # a pipe or a device is written, not replaced
+        yield target
+        return
+    target = target.resolve()
+    staged = _beside(target)
+    try:
+        yield staged
+        _flush(staged)
+        staged.replace(target)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged_folder(target: Path) -> Iterator[Path]:
+    """Yield an empty folder beside `target`, which replaces it if the block ends well."""
+    target = target.resolve()
+    staged = _beside(target)
+    staged.mkdir()
+    try:
+        yield staged
+        for path in staged.rglob("*"):
+            if path.is_file():
+                _flush(path)
+        if not target.exists():
+            staged.rename(target)
+        elif not _exchange(staged, target):
+            _replace_in_two_steps(staged, target)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+
+
+def _beside(target: Path) -> Path:
+    check_writable(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can. A rename cannot replace a full folder."""
+    if sys.platform == "win32":
+        return False
+    libc = ctypes.CDLL(None)
+    current_folder, swap = -100, 2
+    if hasattr(libc, "renameat2"):
+        return not libc.renameat2(current_folder, bytes(first), current_folder, bytes(second), swap)
+    return hasattr(libc, "renamex_np") and not libc.renamex_np(bytes(first), bytes(second), swap)
+
+
+def _replace_in_two_steps(staged: Path, target: Path) -> None:
+    """A kill between the two renames leaves the old folder whole, under the `.previous` name."""
+    previous = staged.with_suffix(".previous")
+    try:
+        target.rename(previous)
+        staged.rename(target)
+    finally:
+        if not target.exists():
+            previous.rename(target)
+    shutil.rmtree(previous, ignore_errors=True)

@@ -1,0 +1,21 @@
+"""How long work tells its caller what it is doing. The library itself never prints."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[float], None]
+
+
+class Progress:
+    """Hears of progress and says nothing. Subclass it to show the progress somewhere."""
+
+    def note(self, message: str) -> None:
+        """One line that is worth keeping on screen."""
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[Advance]:
+        """A piece of work of `total` steps; call the yielded function with the steps just done."""
+        yield lambda steps: None
+
+
+SILENT = Progress()
