@@ -1,0 +1,1 @@
+"""From texts to arrays, in NumPy, for training and prediction alike."""

@@ -1,0 +1,37 @@
+"""32-bit hashes of n-grams and words. Saved models depend on every constant here."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fenlei.arrays import Ints, offsets_of, positions_within
+
+CHARACTER_SEED = 0x3C6EF372
+WORD_SEED = 0x7F4A7C15
+_MULTIPLIER = np.uint32(0x9E3779B1)
+
+
+def ngram_hashes(units: Ints, longest: int, seed: int) -> Iterator[Ints]:
+    """For n = 1 to `longest`, the hash of the n-gram that starts at each unit.
+
+    The high bits are the well-mixed ones. N-grams that would run past the end hold junk.
+    """
+    hashes = (units ^ np.uint32(seed)) * _MULTIPLIER
+    yield hashes
+    for size in range(2, longest + 1):
+        hashes = hashes ^ (hashes >> 15)
+        following = units[size - 1 :]
+        hashes[: len(following)] += following
+        hashes *= _MULTIPLIER
+        yield hashes
+
+
+def word_hashes(codes: Ints, starts: Ints, ends: Ints) -> Ints:
+    """One hash per span: the sum of its characters, each mixed with its place in the span."""
+    lengths = ends - starts
+    places = positions_within(lengths)
+    mixed = codes[np.repeat(starts, lengths) + places] + (places.astype(np.uint32) << 21)
+    for shift in (15, 13):
+        mixed *= _MULTIPLIER
+        mixed ^= mixed >> shift
+    return np.add.reduceat(mixed, offsets_of(lengths)[:-1], dtype=np.uint32)

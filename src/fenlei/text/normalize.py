@@ -1,0 +1,130 @@
+"""Normalisation: one table from code point to code point, applied to a whole batch at once."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from fenlei.arrays import Bools, Ints, offsets_of, sum_runs
+
+CODE_POINTS = 0x110000
+SPACE = 0x20
+# A piece's arrays stay in the processor's cache, and its row numbers fit in ten bits.
+PIECE_TEXTS = 1024
+PIECE_CHARACTERS = 1 << 16
+
+_HAN = (range(0x3400, 0xA000), range(0x20000, 0x2A6E0))
+_CASED_OR_WIDE = (
+    range(0x3400),
+    range(0xA000, 0xAC00),
+    range(0xF900, 0x1FC00),
+    range(0x2F800, 0x2FA20),
+)
+
+
+@dataclass(frozen=True)
+class Characters:
+    """Normalised texts, end to end.
+
+    Text i is `codes[offsets[i]:offsets[i + 1]]`: one space, then its characters, with white space
+    trimmed and every run of it made one space. A blank text has no codes. One more space ends all.
+    """
+
+    codes: Ints
+    offsets: Ints
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def joined(self) -> str:
+        """The codes as one string, whose indices are theirs."""
+        return self.codes.astype("<u4").tobytes().decode("utf-32-le")
+
+
+class Normalizer:
+    """Applies a stored table, and knows which characters the model has met."""
+
+    def __init__(self, source: Ints, target: Ints, alphabet: Ints) -> None:
+        self._arrays = {"source": source, "target": target, "alphabet": alphabet}
+        self._table = np.arange(CODE_POINTS, dtype=np.uint32)
+        self._table[source] = target
+        self._known = np.zeros(CODE_POINTS, bool)
+        self._known[alphabet] = True
+
+    @classmethod
+    def fit(cls, texts: Sequence[str]) -> Self:
+        source, target = _folding_table()
+        seen = np.zeros(CODE_POINTS, bool)
+        for piece in cls(source, target, np.zeros(0, np.uint32)).pieces(texts):
+            seen[piece.codes] = True
+        seen[SPACE] = False
+        return cls(source, target, np.flatnonzero(seen).astype(np.uint32))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Ints]) -> Self:
+        return cls(arrays["source"], arrays["target"], arrays["alphabet"])
+
+    def to_arrays(self) -> dict[str, Ints]:
+        return self._arrays
+
+    def __call__(self, texts: Sequence[str]) -> Characters:
+        return self._normalize(texts, _lengths(texts))
+
+    def pieces(self, texts: Sequence[str]) -> Iterator[Characters]:
+        """The texts in order, in pieces of bounded size; a longer text is a piece of its own."""
+        lengths = _lengths(texts)
+        offsets = offsets_of(lengths)
+        start = 0
+        while start < len(texts):
+            fitting = int(offsets.searchsorted(offsets[start] + PIECE_CHARACTERS, "right")) - 1
+            stop = max(start + 1, min(start + PIECE_TEXTS, fitting))
+            yield self._normalize(texts[start:stop], lengths[start:stop])
+            start = stop
+
+    def has_known(self, characters: Characters) -> Bools:
+        """Whether each text holds any character that the model has met."""
+        return sum_runs(self._known.take(characters.codes), characters.offsets)
+
+    def _normalize(self, texts: Sequence[str], lengths: Ints) -> Characters:
+        raw = " ".join(("", *texts, "")).encode("utf-32-le", "surrogatepass")
+        codes = self._table.take(np.frombuffer(raw, "<u4"))
+        offsets = offsets_of(lengths + 1)
+        spaces = codes == SPACE
+        repeated = np.flatnonzero(spaces[:-1] & spaces[1:])
+        if len(repeated):
+            codes = np.delete(codes, repeated)
+            offsets = offsets - repeated.searchsorted(offsets)
+        return Characters(codes, offsets)
+
+
+def _lengths(texts: Sequence[str]) -> Ints:
+    return np.fromiter(map(len, texts), np.int64, len(texts))
+
+
+@cache
+def _folding_table() -> tuple[Ints, Ints]:
+    """Width, case, white space and traditional to simplified, wherever one character gives one."""
+    from opencc import OpenCC
+
+    table = np.arange(CODE_POINTS, dtype=np.uint32)
+    for block in _CASED_OR_WIDE:
+        table[block.start : block.stop] = [ord(_fold(chr(code))) for code in block]
+    table[0xD800:0xE000] = 0xFFFD  # lone surrogates, which JSON can carry
+    han = [chr(code) for block in _HAN for code in block]
+    for old, new in zip(han, OpenCC("t2s").convert("\n".join(han)).split("\n"), strict=True):
+        if old != new and len(new) == 1:
+            table[ord(old)] = ord(new)
+    for _ in range(2):  # follow chains, so that normalising twice changes nothing
+        table = table[table]
+    source = np.flatnonzero(table != np.arange(CODE_POINTS)).astype(np.uint32)
+    return source, table[source]
+
+
+def _fold(character: str) -> str:
+    if character.isspace() or unicodedata.category(character) in ("Cc", "Cf"):
+        return " "
+    narrow = unicodedata.normalize("NFKC", character)
+    return (narrow if len(narrow) == 1 else character).lower()[0]

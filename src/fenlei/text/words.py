@@ -1,0 +1,54 @@
+"""Where words start and end."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fenlei.arrays import Bools, Ints
+from fenlei.text.normalize import SPACE, Characters
+
+# Digits and the scripts that put spaces between words. Fixed ranges, not `str.isalpha`, so that a
+# newer Unicode cannot change a saved model's words.
+_LETTERS = np.zeros(0xD7B1, bool)
+for _first, _last in (
+    (0x30, 0x39),
+    (0x41, 0x5A),
+    (0x61, 0x7A),
+    (0xC0, 0xDFF),
+    (0x1E00, 0x1FFF),
+    (0xAC00, 0xD7AF),
+):
+    _LETTERS[_first : _last + 1] = True
+
+
+def _is_letter(codes: Ints) -> Bools:
+    return _LETTERS.take(codes, mode="clip")
+
+
+def is_spaced(pieces: Iterable[Characters]) -> bool:
+    """Whether the texts are mostly in a script with spaces between its words, as English is."""
+    letters = others = 0
+    for piece in pieces:
+        count = np.count_nonzero(_is_letter(piece.codes))
+        letters += int(count)
+        others += int(np.count_nonzero(piece.codes != SPACE) - count)
+    return letters > 3 * others  # a Chinese character says about as much as three letters
+
+
+def spaced_words(characters: Characters) -> tuple[Ints, Ints]:
+    """Starts and ends of each run of letters, and of every other character but the space."""
+    letter = _is_letter(characters.codes)
+    joined = letter[:-1] & letter[1:]
+    solid = characters.codes != SPACE
+    return np.flatnonzero(solid[1:] & ~joined) + 1, np.flatnonzero(solid[:-1] & ~joined) + 1
+
+
+def chinese_words(characters: Characters) -> tuple[Ints, Ints]:
+    """Starts and ends of rjieba's words. It never joins across a space, so texts stay apart."""
+    import rjieba
+
+    lengths = np.fromiter(map(len, rjieba.cut(characters.joined())), np.int64)
+    ends = np.cumsum(lengths)
+    starts = ends - lengths
+    solid = characters.codes[starts] != SPACE
+    return starts[solid], ends[solid]
