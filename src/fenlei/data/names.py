@@ -1,0 +1,29 @@
+"""Column names that say what a column holds. Within each list, earlier names are preferred."""
+
+import re
+
+TEXT = ("text", "texts", "sentence", "文本", "文本内容", "句子", "语句")
+TITLE = ("title", "headline", "subject", "标题", "新闻标题", "题目")
+BODY = (
+    *("content", "contents", "body", "review", "reviewtext", "comment", "commenttext", "message"),
+    *("article", "document", "description", "abstract", "question", "query", "tweet"),
+    *("内容", "正文", "评论", "评论内容", "评价内容", "新闻内容", "文章", "摘要", "描述", "问题"),
+)
+LABEL = (
+    *("labeldesc", "labelname", "labeltext", "label", "labels", "标签", "categoryname", "category"),
+    *("categories", "classname", "class", "classindex", "类别", "分类", "类目", "target", "tag"),
+    *("tags", "topic", "intent", "sentiment", "polarity", "类型", "主题", "情感", "意图"),
+    *("频道", "栏目", "channel", "type", "cat", "y"),
+)
+# Never the text or the label, unless the user says so.
+OTHER = (
+    *("id", "idx", "index", "no", "uid", "url", "link", "date", "time", "timestamp", "author"),
+    *("user", "source", "keywords", "keyword", "note", "notes", "score", "unnamed0", "split"),
+    *("序号", "编号", "链接", "日期", "时间", "发布时间", "作者", "来源", "关键词", "备注"),
+)
+KNOWN = frozenset((*TEXT, *TITLE, *BODY, *LABEL, *OTHER))
+
+
+def key(name: str) -> str:
+    """A name without the differences that carry no meaning: `Label_Desc ` is `labeldesc`."""
+    return re.sub(r"[\W_]", "", name).casefold() or name.strip()

@@ -1,0 +1,39 @@
+"""What a user can tell the reader when it should not work it out alone."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fenlei.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Columns go by name, in any letter case, or by number from 1. None means "recognise it"."""
+
+    text_columns: Sequence[str] = ()
+    label_column: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    # The text columns of a model's training data: taken where no flag is given and all are there.
+    usual_text: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.text_columns, str):
+            object.__setattr__(self, "text_columns", (self.text_columns,))
+        if self.delimiter in ("\\t", "tab"):
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and not self.delimiter.strip('"\r\n'):
+            raise SettingsError(f"{self.delimiter!r} cannot separate columns. Try ',' or 'tab'.")
+        try:
+            codecs.decode(b"", self.encoding or "utf-8") + ""
+        except (LookupError, TypeError):
+            raise SettingsError(
+                f"There is no encoding {self.encoding!r}. Try utf-8, gb18030, big5 or utf-16."
+            ) from None
+
+    @property
+    def named_columns(self) -> list[str]:
+        names = [*self.text_columns, self.label_column or ""]
+        return [name for name in names if name and not name.isdigit()]

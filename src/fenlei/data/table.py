@@ -1,0 +1,60 @@
+"""What every format is read into: named columns and a stream of rows."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, TypeVar
+
+from fenlei.errors import DataError
+
+_HEAD_ROWS = 1000
+_HEAD_CHARACTERS = 2_000_000
+
+# A cell that its row does not have, as against one that is there and empty.
+ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "ABSENT"})()
+
+Row = tuple[int, list[Any]]  # the line on which it starts, and one cell per column
+Item = TypeVar("Item")
+
+
+@dataclass
+class Table:
+    name: str
+    form: str  # for people: "CSV", "JSON Lines"...
+    columns: list[str]  # "1", "2"... where the file names none
+    is_named: bool
+    rows: Iterator[Row]
+    remarks: list[str] = field(default_factory=list)
+
+    def fault(self, line: int, message: str) -> DataError:
+        return DataError(f"{self.name}, line {line}: {message}")
+
+
+def peek(
+    items: Iterable[Item], size: Callable[[Item], int] = lambda item: len(repr(item))
+) -> tuple[list[Item], Iterator[Item]]:
+    """The first items, enough to recognise a file by, and an iterator that starts over."""
+    rest = iter(items)
+    head: list[Item] = []
+    total = 0
+    for item in rest:
+        head.append(item)
+        total += size(item)
+        if len(head) >= _HEAD_ROWS or total >= _HEAD_CHARACTERS:
+            break
+    return head, chain(head, rest)
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
+    if cell is None or cell is ABSENT:
+        return ""
+    if isinstance(cell, bool | list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return str(cell)
+
+
+def numbered_columns(width: int) -> list[str]:
+    return [str(number) for number in range(1, width + 1)]
