@@ -1,0 +1,1 @@
+"""Networks: embedder, encoders, pooler, head. Needs torch."""

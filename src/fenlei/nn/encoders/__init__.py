@@ -1,0 +1,1 @@
+"""Encoders turn token states into token states."""

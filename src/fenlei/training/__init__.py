@@ -1,0 +1,1 @@
+"""From arrays to weights. All but `linear` needs torch."""

@@ -1,0 +1,44 @@
+"""Choosing the device and the arithmetic, and keeping a run's torch state to itself."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from fenlei.errors import SettingsError
+
+
+def choose_device(name: str) -> torch.device:
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if name == "auto":
+        return torch.device(next(kind for kind, there in available.items() if there))
+    if not available[name]:
+        raise SettingsError(f"torch finds no {name} device on this machine. Use --device cpu.")
+    return torch.device(name)
+
+
+def choose_precision(device: torch.device) -> str:
+    """bfloat16 where it has instructions of its own; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return "bfloat16" if native else "float32"
+
+
+@contextmanager
+def isolated_run(seed: int, threads: int | None, device: torch.device) -> Iterator[None]:
+    """Seed torch and set its threads, then give the caller back its own."""
+    previous = torch.get_num_threads()
+    cudnn = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True)
+    with torch.random.fork_rng([device] if device.type == "cuda" else []), cudnn:
+        torch.manual_seed(seed)
+        torch.set_num_threads(threads or previous)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(previous)

@@ -1,0 +1,86 @@
+"""Fitting the linear model: SVMs blended with naive Bayes. Needs no torch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fenlei.arrays import Floats, Ints, softmax
+from fenlei.evaluation.calibration import brier_score, fit_temperature
+from fenlei.progress import Advance, Progress
+from fenlei.training.svm import PASSES, SvmSolver
+from fenlei.zoo.settings import Solver
+
+_BAYES_WEIGHTS = (0.0, 0.03, 0.06, 0.1, 0.2)
+_MOST_ROWS_TO_SEARCH = 30_000
+_LABELS_AT_ONCE = 32  # bounds the solver's memory
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    weights: Floats  # (columns, labels)
+    bias: Floats  # (labels,)
+    c: float
+    bayes: float
+
+
+def fit_linear(
+    train: tuple[csr_array, Ints],
+    dev: tuple[csr_array, Ints],
+    label_count: int,
+    settings: Solver,
+    seed: int,
+    progress: Progress,
+) -> LinearFit:
+    """Each pair is features and label numbers. Of the settings left `auto`, dev picks the best."""
+    features, targets = train
+    dev_features, dev_targets = dev
+    if settings.c != "auto":
+        costs = [settings.c]
+    else:
+        costs = [1.0, 0.3] if len(targets) <= _MOST_ROWS_TO_SEARCH else [1.0]
+    is_member = targets[:, None] == np.arange(label_count)
+    freedom, bayes_weights = _priors(features, csr_array(is_member, dtype=np.float32))
+    solver = SvmSolver(features, seed)
+
+    def candidates(advance: Advance) -> Iterator[LinearFit]:
+        for c in costs:
+            weights, bias = np.empty_like(freedom), np.empty(label_count, np.float32)
+            for first in range(0, label_count, _LABELS_AT_ONCE):
+                some = slice(first, first + _LABELS_AT_ONCE)
+                weights[:, some], bias[some] = solver.solve(
+                    is_member[:, some], np.ascontiguousarray(freedom[:, some]), c, advance
+                )
+            for bayes in _BAYES_WEIGHTS if settings.bayes == "auto" else [settings.bayes]:
+                yield LinearFit(weights + bayes * bayes_weights, bias, c, bayes)
+
+    def dev_error(fit: LinearFit) -> float:
+        """The Brier score follows accuracy, and tells candidates apart on far fewer rows."""
+        logits = dev_features @ fit.weights + fit.bias
+        return brier_score(softmax(logits / fit_temperature(logits, dev_targets)), dev_targets)
+
+    with progress.task("Training", len(costs) * label_count * PASSES) as advance:
+        return min(candidates(advance), key=dev_error)
+
+
+def _priors(features: csr_array, membership: csr_array) -> tuple[Floats, Floats]:
+    """What counting alone says of each (column, label): its SVM freedom and its Bayes weight.
+
+    Freedom is IDF times the absolute log-count ratio, after Wang and Manning's NBSVM. It averages
+    1 over the data, so that `c` keeps its usual meaning.
+    """
+    frequency = np.bincount(features.indices, minlength=features.shape[1])[:, None]
+    idf = 1 + np.log((1 + features.shape[0]) / (1 + frequency))
+    scale = np.sqrt(idf / np.average(idf, weights=frequency + 1e-9)).astype(np.float32)
+    scale[frequency == 0] = 0
+    mass = (membership.T.tocsr() @ features).toarray().T * scale
+    total = mass.sum(axis=1, keepdims=True)
+
+    inside, outside = mass + 0.1, total - mass + 0.1
+    ratio = np.abs(np.log(inside / outside * (outside.sum(axis=0) / inside.sum(axis=0)))) + 1e-6
+    ratio /= np.average(ratio, axis=0, weights=total[:, 0] + 1e-9)
+
+    likelihood = np.log((mass + 0.02) / (mass + 0.02).sum(axis=0))
+    likelihood -= likelihood.mean(axis=1, keepdims=True)
+    return np.ascontiguousarray(ratio * scale**2), np.ascontiguousarray(likelihood * scale)

@@ -1,0 +1,42 @@
+"""How long a network trains, in what batches, and at what rate."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fenlei.arrays import Ints
+from fenlei.zoo.settings import Training
+
+_FEWEST_EPOCHS = 4
+
+
+@dataclass(frozen=True)
+class Schedule:
+    settings: Training
+    epochs: int
+    batch_size: int
+    epoch_steps: int
+
+    @classmethod
+    def plan(cls, settings: Training, lengths: Ints) -> Self:
+        """Resolve `auto` against the lengths of the training windows."""
+        epochs, batch_size = settings.epochs, settings.batch_size
+        if epochs == "auto":
+            affordable = round(settings.token_budget / max(1, int(lengths.sum())))
+            epochs = min(max(affordable, _FEWEST_EPOCHS), settings.max_epochs)
+        if batch_size == "auto":  # about 250 steps an epoch
+            batch_size = 1 << int(np.clip(round(math.log2(len(lengths) / 250)), 4, 7))
+        return cls(settings, epochs, batch_size, math.ceil(len(lengths) / batch_size))
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.epoch_steps
+
+    def rate_factor(self, step: int) -> float:
+        """The share of the peak learning rate at this step, counted from 0."""
+        rising = min(1.0, (step + 1) / max(1.0, self.settings.warmup * self.steps))
+        if self.settings.decay == "linear":
+            return rising * (1 - step / self.steps)
+        return rising * self.settings.decay ** (step // self.epoch_steps)

@@ -1,0 +1,42 @@
+"""A recipe: a named model, as sections of settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+from fenlei.config import Settings, override
+from fenlei.zoo.parts import Part
+
+Section = TypeVar("Section", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    summary: str
+    suits: str
+    paper: str | None
+    sections: Mapping[str, Settings]
+
+    @property
+    def parts(self) -> list[Part]:
+        return [section for section in self.sections.values() if isinstance(section, Part)]
+
+    @property
+    def needs_torch(self) -> bool:
+        return bool(self.parts)
+
+    def section(self, kind: type[Section]) -> Section:
+        return next(section for section in self.sections.values() if isinstance(section, kind))
+
+    def configure(self, *layers: Mapping[str, Any]) -> Self:
+        return replace(self, sections=override(self.sections, *layers))
+
+    def describe(self) -> dict[str, Any]:
+        facts = ("name", "summary", "suits", "paper", "needs_torch")
+        return {fact: getattr(self, fact) for fact in facts} | {"settings": self.settings()}
+
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """Every setting, in the shape that `configure` and a config file take."""
+        dumps = {name: section.model_dump(mode="json") for name, section in self.sections.items()}
+        return {name: values for name, values in dumps.items() if values}
