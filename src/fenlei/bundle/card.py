@@ -1,0 +1,56 @@
+"""The model card, generated from the manifest."""
+
+import json
+import re
+
+from fenlei.bundle.manifest import Manifest
+
+
+def render_card(manifest: Manifest) -> str:
+    data = manifest.data
+    lines = [
+        f"# A fenlei `{manifest.recipe}` text classifier",
+        "",
+        f"Trained on {data.train_rows:,} rows of {_plain(data.name)} with seed {manifest.seed}, by "
+        f"fenlei {manifest.versions.get('fenlei', '')}. It gives each text one of "
+        f"{len(manifest.labels)} labels, even a text that fits none of them.",
+        "",
+        "```python",
+        "import fenlei",
+        "",
+        'model = fenlei.load("this-folder")',
+        'model.predict(["a text", "another"])',
+        "```",
+        "",
+        "## Scores",
+        "",
+        "Dev rows chose and calibrated the model, so their scores lean high. All scores hold only "
+        "for texts like these.",
+        "",
+        "| Split | Rows | Accuracy | Macro-F1 | Calibration error |",
+        "|---|--:|--:|--:|--:|",
+        *(
+            f"| {split} | {scores['rows']:,} | {scores['accuracy']:.2%} "
+            f"| {scores['macro_f1']:.2%} | {scores['ece']:.3f} |"
+            for split, scores in manifest.scores.items()
+        ),
+    ]
+    for split, scores in list(manifest.scores.items())[-1:]:
+        lines += ["", f"| Label | Rows in {split} | Precision | Recall |", "|---|--:|--:|--:|"]
+        lines += [
+            f"| {_plain(label)} | {row['support']:,} "
+            f"| {row['precision']:.1%} | {row['recall']:.1%} |"
+            for label, row in scores["per_label"].items()
+        ]
+    lines += ["", "## Settings", "", "```toml"]
+    lines += [
+        f"{section}.{field} = {json.dumps(value)}"
+        for section, values in manifest.settings.items()
+        for field, value in values.items()
+    ]
+    return "\n".join([*lines, "```", ""])
+
+
+def _plain(text: str) -> str:
+    """Users' text, kept from being read as Markdown or HTML."""
+    return re.sub(r"[\\`*_\[\]<>|&~]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))

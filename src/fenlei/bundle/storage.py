@@ -1,0 +1,123 @@
+"""Reading and writing a saved model's folder."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from fenlei.bundle.card import render_card
+from fenlei.bundle.manifest import CARD, FORMAT, MANIFEST, WEIGHTS, Manifest
+from fenlei.errors import BundleError, some
+from fenlei.files import check_writable, staged_folder
+
+_SYSTEM_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A model's manifest and the contents of its files."""
+
+    manifest: Manifest
+    files: Mapping[str, bytes]
+
+    def amend(self, **fields: Any) -> Self:
+        return replace(self, manifest=self.manifest.model_copy(update=fields))
+
+
+def damaged(folder: Path, cause: str) -> BundleError:
+    return BundleError(
+        f"{folder}: the saved model is damaged: {cause}. Copy it again, or train it anew."
+    )
+
+
+def read_bundle(folder: Path) -> Bundle:
+    manifest = _read_manifest(folder)
+    return Bundle(manifest, _CheckedFiles(folder.resolve(), manifest.files))
+
+
+def write_bundle(bundle: Bundle, folder: Path, *, slim: bool = False) -> None:
+    """`slim` leaves out the weights that only further training needs."""
+    check_target(folder)
+    digests = {}
+    with staged_folder(folder) as staged:
+        for name in bundle.files:
+            if not (slim and name == WEIGHTS):
+                content = bundle.files[name]
+                (staged / name).write_bytes(content)
+                digests[name] = hashlib.sha256(content).hexdigest()
+        manifest = bundle.amend(files=digests).manifest
+        (staged / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        (staged / CARD).write_text(render_card(manifest), encoding="utf-8")
+
+
+def check_target(folder: Path) -> None:
+    """Refuse a place where saving would destroy anything but an earlier model."""
+    remedy = "Nothing was changed; choose a new or empty folder for --out."
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise BundleError(f"{folder}: saving would replace the current folder. {remedy}")
+    check_writable(folder)
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise BundleError(f"{folder}: is a file, and a model is a folder. {remedy}")
+    names = {path.name for path in folder.iterdir()} - _SYSTEM_LITTER
+    if MANIFEST in names:
+        try:
+            names -= {MANIFEST, CARD, *_read_manifest(folder).files}
+        except BundleError:
+            cause = "holds a model that this release cannot read"
+            raise BundleError(f"{folder}: {cause}. {remedy}") from None
+    if names:
+        raise BundleError(f"{folder}: holds {some(sorted(names))}, no part of a model. {remedy}")
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        cause = f"holds no {MANIFEST}, so it is no saved model" if folder.exists() else "not found"
+        raise BundleError(f"{folder}: {cause}. Give the folder that `fenlei train --out` wrote.")
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        is_newer = fields["format"] > FORMAT
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise damaged(folder, f"{MANIFEST} is not a manifest") from None
+    if is_newer:
+        raise BundleError(
+            f"{folder}: saved in format {fields['format']} by a newer fenlei; this one reads up to "
+            f"format {FORMAT}. Upgrade fenlei."
+        )
+    try:
+        return Manifest.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise damaged(folder, f"{MANIFEST}, field {place}: {fault['msg']}") from None
+
+
+class _CheckedFiles(Mapping[str, bytes]):
+    """Reads a file when it is asked for, so prediction never touches the training weights."""
+
+    def __init__(self, folder: Path, digests: Mapping[str, str]) -> None:
+        self._folder = folder
+        self._digests = dict(digests)
+        if not (folder / WEIGHTS).exists():  # deleting them is allowed
+            self._digests.pop(WEIGHTS, None)
+
+    def __getitem__(self, name: str) -> bytes:
+        digest = self._digests[name]
+        try:
+            content = (self._folder / name).read_bytes()
+        except OSError as error:
+            raise damaged(self._folder, f"{name}: {error.strerror}") from None
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise damaged(self._folder, f"{name} does not match its checksum")
+        return content
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._digests)
+
+    def __len__(self) -> int:
+        return len(self._digests)

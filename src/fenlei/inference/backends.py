@@ -1,0 +1,71 @@
+"""From normalised characters to logits, for each kind of saved model."""
+
+import json
+from typing import Protocol
+
+import numpy as np
+import safetensors.numpy
+
+from fenlei.arrays import Floats
+from fenlei.bundle.manifest import GRAPH, LINEAR, VOCABULARY, LinearScorer, NetworkScorer
+from fenlei.bundle.storage import Bundle
+from fenlei.text.ngrams import NgramFeaturizer
+from fenlei.text.normalize import Characters
+from fenlei.text.tokens import TokenFeaturizer
+
+# Small batches keep a layer's output in the processor's cache for the next.
+_BATCH_TOKENS = 512
+
+
+class Backend(Protocol):
+    def logits(self, piece: Characters) -> Floats:
+        """(texts, labels), before calibration."""
+
+
+def open_backend(bundle: Bundle, threads: int | None) -> Backend:
+    match scorer := bundle.manifest.scorer:
+        case LinearScorer():
+            return LinearBackend(bundle, scorer)
+        case NetworkScorer():
+            return NetworkBackend(bundle, scorer, threads)
+
+
+class LinearBackend:
+    def __init__(self, bundle: Bundle, scorer: LinearScorer) -> None:
+        arrays = safetensors.numpy.load(bundle.files[LINEAR])
+        self._featurizer = NgramFeaturizer(scorer.text, arrays["buckets"])
+        self._weights = arrays["weights"].astype(np.float32)
+        self._bias = arrays["bias"]
+
+    def logits(self, piece: Characters) -> Floats:
+        return self._featurizer(piece) @ self._weights + self._bias
+
+
+class NetworkBackend:
+    def __init__(self, bundle: Bundle, scorer: NetworkScorer, threads: int | None) -> None:
+        import onnxruntime
+
+        self._featurizer = TokenFeaturizer(scorer.text, json.loads(bundle.files[VOCABULARY]))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or 0
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it would keep a plan for every shape met
+        self._session = onnxruntime.InferenceSession(
+            bundle.files[GRAPH], options, providers=["CPUExecutionProvider"]
+        )
+
+    def logits(self, piece: Characters) -> Floats:
+        return self._run("logits", piece)
+
+    def representation(self, piece: Characters) -> Floats:
+        """(texts, dim)."""
+        return self._run("representation", piece)
+
+    def _run(self, output: str, piece: Characters) -> Floats:
+        sequences = self._featurizer(piece)
+        batches = list(sequences.by_length(_BATCH_TOKENS))
+        results = [
+            self._session.run([output], {"token_ids": token_ids, "mask": mask})[0]
+            for token_ids, mask in map(sequences.pad, batches)
+        ]
+        return sequences.combine(np.concatenate(results)[np.argsort(np.concatenate(batches))])

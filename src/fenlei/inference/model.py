@@ -1,0 +1,173 @@
+"""A trained model, ready to answer."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from fenlei.arrays import Bools, Floats, softmax
+from fenlei.bundle.manifest import MANIFEST, NORMALIZER, Manifest
+from fenlei.bundle.storage import Bundle, damaged, read_bundle, write_bundle
+from fenlei.errors import DataError, FenleiError, SettingsError, warn
+from fenlei.files import StrPath
+from fenlei.inference.backends import NetworkBackend, open_backend
+from fenlei.text.normalize import Normalizer
+
+_PROBE_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`label` is None where the model abstains; `top` holds labels and scores, best first."""
+
+    label: str | None
+    score: float
+    top: list[tuple[str, float]]
+
+    def to_dict(self) -> dict[str, Any]:
+        top = [{"label": label, "score": score} for label, score in self.top]
+        return {"label": self.label, "score": self.score, "top": top}
+
+
+class Model:
+    """Answers never depend on the other texts in a call. Safe to share between threads.
+
+    A text with no character that the model has met, an empty one for instance, gets no label,
+    even probabilities and a zero vector.
+    """
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        self.bundle = bundle
+        self._threads = threads
+        self._normalizer = Normalizer.from_arrays(safetensors.numpy.load(bundle.files[NORMALIZER]))
+        self._backend = open_backend(bundle, threads)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.bundle.manifest
+
+    @property
+    def labels(self) -> list[str]:
+        """The column order of `predict_proba`."""
+        return list(self.manifest.labels)
+
+    def predict(self, texts: Iterable[str], *, min_score: float = 0.0) -> list[str | None]:
+        """Each text's label; None where the model abstains or scores below `min_score`."""
+        check_choice(1, min_score)
+        logits, known = self.logits(texts)
+        if min_score > 0:
+            known &= self.calibrate(logits).max(axis=1) >= min_score
+        names = np.array([*self.labels, None], dtype=object)
+        return names[np.where(known, logits.argmax(axis=1), -1)].tolist()
+
+    def predict_proba(self, texts: Iterable[str]) -> Floats:
+        """Calibrated probabilities, (texts, labels)."""
+        return self.calibrate(self.logits(texts)[0])
+
+    def answers(
+        self, texts: Iterable[str], *, top_k: int = 1, min_score: float = 0.0
+    ) -> list[Answer]:
+        """Each text's label with its score and the `top_k` best labels."""
+        check_choice(top_k, min_score)
+        logits, known = self.logits(texts)
+        order = np.argsort(-logits, axis=1, kind="stable")[:, :top_k]
+        scores = np.take_along_axis(self.calibrate(logits), order, axis=1).tolist()
+        names = np.array(self.labels, dtype=object)[order].tolist()
+        return [
+            Answer(
+                labels[0] if top[0] >= min_score else None,
+                top[0],
+                list(zip(labels, top, strict=True)),
+            )
+            if is_known
+            else Answer(None, 0.0, [])
+            for is_known, labels, top in zip(known.tolist(), names, scores, strict=True)
+        ]
+
+    def embed(self, texts: Iterable[str]) -> Floats:
+        """The vectors that the model classifies, (texts, dim)."""
+        if not isinstance(self._backend, NetworkBackend):
+            raise FenleiError(
+                f"This {self.manifest.recipe} model has no dense representation to give. Train "
+                "one that has, such as textcnn; every network in `fenlei models` does."
+            )
+        texts = _checked(texts)
+        vectors = [
+            self._backend.representation(piece) * self._normalizer.has_known(piece)[:, None]
+            for piece in self._normalizer.pieces(texts or [""])
+        ]
+        return np.concatenate(vectors)[: len(texts)]
+
+    def logits(self, texts: Iterable[str]) -> tuple[Floats, Bools]:
+        """Uncalibrated scores (texts, labels), and whether each text holds anything known."""
+        texts = _checked(texts)
+        logits = np.empty((len(texts), len(self.labels)), np.float32)
+        known = np.empty(len(texts), bool)
+        start = 0
+        for piece in self._normalizer.pieces(texts):
+            rows = slice(start, start + len(piece))
+            logits[rows], known[rows] = (
+                self._backend.logits(piece),
+                self._normalizer.has_known(piece),
+            )
+            start = rows.stop
+        logits[~known] = 0
+        return logits, known
+
+    def calibrate(self, logits: Floats) -> Floats:
+        return softmax(logits.astype(np.float64) / self.manifest.calibration.temperature)
+
+    def save(self, folder: StrPath, *, slim: bool = False) -> None:
+        """Write the model; `slim` leaves out the weights that only further training needs."""
+        write_bundle(self.bundle, Path(folder), slim=slim)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For process pools and scikit-learn: the copy needs no access to the model's folder."""
+        return Model, (Bundle(self.manifest, dict(self.bundle.files)), self._threads)
+
+    def __repr__(self) -> str:
+        return f"<fenlei.Model {self.manifest.recipe}, {len(self.labels)} labels>"
+
+
+def load(folder: StrPath, *, threads: int | None = None) -> Model:
+    """Open a saved model. It needs no torch and no network."""
+    path = Path(folder)
+    bundle = read_bundle(path)
+    probes = bundle.manifest.probes
+    try:
+        model = Model(bundle, threads)
+        now = model.predict_proba([probe.text for probe in probes])
+        then = np.reshape([probe.probabilities for probe in probes], now.shape)
+    except FenleiError:
+        raise
+    except (KeyError, ValueError, IndexError) as error:
+        raise damaged(path, f"{MANIFEST} does not fit the other files ({error})") from error
+    if not np.allclose(now, then, rtol=0, atol=_PROBE_TOLERANCE):
+        versions = ", ".join(f"{name} {at}" for name, at in bundle.manifest.versions.items())
+        warn(
+            f"{path}: the model no longer gives its stored answers to its probe texts, so a "
+            f"library behaves differently here. Evaluate it again; it was saved with {versions}."
+        )
+    return model
+
+
+def check_choice(top_k: int, min_score: float) -> None:
+    if top_k < 1:
+        raise SettingsError(f"top_k is {top_k}. Ask for at least 1 label.")
+    if not 0 <= min_score <= 1:
+        raise SettingsError(f"min_score is {min_score}. Give a probability from 0 to 1.")
+
+
+def _checked(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
+        raise DataError("Expected a list of texts. Pass one text as [text], a table as one column.")
+    texts = list(texts)
+    if not all(issubclass(kind, str) for kind in set(map(type, texts))):
+        index = next(i for i, text in enumerate(texts) if not isinstance(text, str))
+        raise DataError(
+            f"Text {index} is {texts[index]!r}, not a string. Pass a missing one as ''."
+        )
+    return texts
