@@ -1,0 +1,49 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+ModelFolder = Annotated[Path, Argument(metavar="DIR", help="A saved model.")]
+DataPath = Annotated[
+    Path, Argument(metavar="DATA", help="A labelled file, a folder of splits, or 'sample'.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Threads = Annotated[int | None, Option(min=1, help="CPU threads; all cores if not given.")]
+
+
+def _reading_option(name: str, kind: Any, flag: str, text: str) -> inspect.Parameter:
+    annotation = Annotated[kind | None, Option(flag, help=text, rich_help_panel="Reading data")]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+_READING = (
+    _reading_option("text_columns", list[str], "--text-column", "Name or number; repeat to join."),
+    _reading_option("label_column", str, "--label-column", "Name, or number from 1."),
+    _reading_option("encoding", str, "--encoding", "Such as gb18030; recognised if not given."),
+    _reading_option(
+        "delimiter", str, "--delimiter", "Such as ';' or tab; recognised if not given."
+    ),
+    _reading_option("header", bool, "--header/--no-header", "Whether a row names the columns."),
+)
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options, which it receives together as `reading`."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        given = {option.name: arguments.pop(option.name) for option in _READING}
+        command(reading={k: value for k, value in given.items() if value is not None}, **arguments)
+
+    signature = inspect.signature(command)
+    own = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
+    wrapper.__signature__ = signature.replace(parameters=[*own, *_READING])  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {p.name: p.annotation for p in (*own, *_READING)}
+    return wrapper

@@ -1,0 +1,82 @@
+"""`fenlei predict` and `fenlei embed`."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fenlei
+from fenlei.cli.options import AsJson, ModelFolder, Threads, reads_data
+from fenlei.cli.terminal import TerminalProgress, one_line
+from fenlei.data.options import ReadOptions
+from fenlei.data.writers import json_line, write_json_lines
+from fenlei.errors import SettingsError
+from fenlei.inference.model import Answer
+from fenlei.workflows.inputs import Reading
+from fenlei.workflows.predict import TextStream, answer_stream, open_texts, write_answers
+
+_INPUT = Option("--input", metavar="FILE", help="A table, or a text a line; - is standard input.")
+
+
+@reads_data
+def predict(
+    folder: ModelFolder,
+    texts: Annotated[list[str] | None, Argument(metavar="[TEXT]...", help="Texts.")] = None,
+    *,
+    source: Annotated[Path | None, _INPUT] = None,
+    output: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the input's columns, label and score.")
+    ] = None,
+    top_k: Annotated[int, Option(help="How many labels to give for each text.")] = 1,
+    min_score: Annotated[float, Option(help="Give no label below this probability.")] = 0.0,
+    as_json: AsJson = False,
+    threads: Threads = None,
+    reading: Reading,
+) -> None:
+    """Label texts. Prints label, score and text, one line per text, in order."""
+    if bool(texts) == (source is not None):
+        raise SettingsError("Give either texts or --input FILE; --input - reads standard input.")
+    model = fenlei.load(folder, threads=threads)
+    progress = TerminalProgress(bars=output is not None or not sys.stdout.isatty())
+    opened: AbstractContextManager[TextStream] = nullcontext(TextStream.of(texts or []))
+    if source is not None:
+        opened = open_texts(source, model, ReadOptions(**reading), progress)
+    with opened as stream:
+        answered = answer_stream(model, stream, top_k, min_score)
+        if output is None and as_json:
+            sys.stdout.writelines(json_line(answer.to_dict()) for _, _, answer in answered)
+        elif output is None:
+            sys.stdout.writelines(_plain_line(text, answer) for _, text, answer in answered)
+        elif as_json:
+            write_json_lines(output, (answer.to_dict() for _, _, answer in answered))
+        else:
+            write_answers(model, stream, output, top_k, min_score)
+    if output is not None:
+        progress.note(f"Wrote {output}")
+
+
+def _plain_line(text: str, answer: Answer) -> str:
+    ranked = [(answer.label or "", answer.score), *answer.top[1:]]
+    return (
+        "".join(f"{one_line(label)}\t{score:.4f}\t" for label, score in ranked)
+        + one_line(text)
+        + "\n"
+    )
+
+
+@reads_data
+def embed(
+    folder: ModelFolder,
+    *,
+    source: Annotated[Path, _INPUT],
+    output: Annotated[Path, Option(metavar="FILE.npy", help="One vector per row, for NumPy.")],
+    threads: Threads = None,
+    reading: Reading,
+) -> None:
+    """Write the vectors by which a network represents texts."""
+    progress = TerminalProgress()
+    model = fenlei.load(folder, threads=threads)
+    rows, dim = fenlei.embed_file(model, source, output, progress=progress, **reading)
+    progress.note(f"Wrote {rows:,} vectors of {dim} numbers to {output}")

@@ -1,0 +1,85 @@
+"""The two consoles, and progress on the one for standard error."""
+
+import os
+import re
+import shlex
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+
+from fenlei.progress import Advance, Progress
+
+_LOG_SECONDS = 20
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Users' text is never read as markup, and lines are never broken to fit a pipe."""
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not made.is_terminal:
+        made.width = 200
+    return made
+
+
+def one_line(text: str) -> str:
+    """Users' text, unable to break a line or steer the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def command_line(*words: object) -> str:
+    """A command that can be pasted into this system's shell."""
+    parts = [str(word) for word in words]
+    if os.name == "nt":
+        return subprocess.list2cmdline(parts)
+    return " ".join(
+        part if re.fullmatch(r"[\w./=-]+", part) else shlex.quote(part) for part in parts
+    )
+
+
+class TerminalProgress(Progress):
+    """A bar on a terminal; elsewhere, a line now and then. Both show the time left."""
+
+    def __init__(self, *, bars: bool = True) -> None:
+        self._console = console(stderr=True)
+        self._bars = bars and self._console.is_terminal
+
+    def note(self, message: str) -> None:
+        self._console.print(one_line(message), style="dim")
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[Advance]:
+        if not self._bars:
+            yield self._logger(description, total)
+            return
+        from rich import progress
+
+        columns = (
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn(),
+        )
+        with progress.Progress(
+            *columns, console=self._console, transient=True, redirect_stdout=False
+        ) as bar:
+            task = bar.add_task(description, total=total)
+            yield lambda steps: bar.advance(task, steps)
+
+    def _logger(self, description: str, total: float | None) -> Advance:
+        started = logged = time.monotonic()
+        done = 0.0
+
+        def advance(steps: float) -> None:
+            nonlocal done, logged
+            done += steps
+            now = time.monotonic()
+            if total and 0 < done < total and now - logged >= _LOG_SECONDS:
+                logged = now
+                left = timedelta(seconds=round((now - started) * (total - done) / done))
+                self.note(f"{description}: {done / total:.0%}, about {left} left")
+
+        return advance

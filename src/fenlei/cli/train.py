@@ -1,0 +1,57 @@
+"""`fenlei train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import fenlei
+from fenlei.cli.options import DataPath, Threads, reads_data
+from fenlei.cli.tables import labels_table, scores_table
+from fenlei.cli.terminal import TerminalProgress, command_line, console
+from fenlei.config import parse_assignments
+from fenlei.workflows.inputs import Reading
+
+_WEAKEST = 3
+
+
+@reads_data
+def train(
+    data: DataPath,
+    *,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")],
+    model: Annotated[str | None, Option(help="A name from `fenlei models`.")] = None,
+    dev: Annotated[Path | None, Option(help="Rows to tune on; held out if not given.")] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
+    ] = None,
+    config: Annotated[Path | None, Option(help="Settings in a TOML file.")] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    threads: Threads = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
+    slim: Annotated[bool, Option("--slim", help="Save only what prediction needs.")] = False,
+    reading: Reading,
+) -> None:
+    """Train a classifier on labelled texts, score it and save it."""
+    trained = fenlei.train(
+        data,
+        model,
+        out,
+        dev=dev,
+        settings=parse_assignments(assignments or []),
+        config=config,
+        seed=seed,
+        threads=threads,
+        device=device,
+        slim=slim,
+        progress=TerminalProgress(),
+        **reading,
+    )
+    scores = trained.manifest.scores
+    split = list(scores)[-1]
+    present = [item for item in scores[split]["per_label"].items() if item[1]["support"]]
+    weakest = sorted(present, key=lambda item: item[1]["f1"])[:_WEAKEST]
+    show = console().print
+    show(scores_table(scores), "", labels_table(f"weakest on {split}", weakest), "")
+    show(f"Saved {trained.manifest.recipe} in {out}. Next:")
+    show("  " + command_line("fenlei", "predict", out, "主队加时赛逆转夺冠"))

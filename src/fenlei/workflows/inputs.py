@@ -1,0 +1,48 @@
+"""The forms in which the API takes models and labelled data."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.options import ReadOptions
+from fenlei.data.reader import read_held_out, read_splits
+from fenlei.errors import DataError
+from fenlei.files import StrPath
+from fenlei.inference.model import Model, load
+from fenlei.progress import Progress
+
+Data = StrPath | Dataset | tuple[Iterable[str], Iterable[object]]
+
+
+class Reading(TypedDict, total=False):
+    """The fields of `ReadOptions`, as keyword arguments."""
+
+    text_columns: Sequence[str]
+    label_column: str | None
+    encoding: str | None
+    delimiter: str | None
+    header: bool | None
+
+
+def as_model(model: Model | StrPath, threads: int | None = None) -> Model:
+    return model if isinstance(model, Model) else load(model, threads=threads)
+
+
+def as_splits(data: Data | Splits, options: ReadOptions, progress: Progress) -> Splits:
+    if isinstance(data, str | os.PathLike):
+        return read_splits(Path(data), options, progress)
+    return data if isinstance(data, Splits) else Splits(as_dataset(data, options, progress))
+
+
+def as_dataset(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
+    if isinstance(data, str | os.PathLike):
+        return read_held_out(Path(data), options, progress)
+    if not isinstance(data, Dataset):
+        if not isinstance(data, tuple) or len(data) != 2:
+            raise DataError("Data is a path, or a tuple (texts, labels) of two lists.")
+        data = Dataset.from_pairs(*data)
+    if not len(data):
+        raise DataError("The data has no rows. Give some texts and their labels.")
+    return data

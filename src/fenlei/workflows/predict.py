@@ -1,0 +1,162 @@
+"""Prediction and embedding over files of any size, a chunk at a time and in order."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from fenlei.data.columns import Roles, assign_roles
+from fenlei.data.formats import ShareRead, open_table
+from fenlei.data.options import ReadOptions
+from fenlei.data.table import Row, Table, peek
+from fenlei.data.writers import check_output, write_table
+from fenlei.files import StrPath, check_writable, staged_file
+from fenlei.inference.model import Answer, Model, check_choice
+from fenlei.progress import SILENT, Progress
+from fenlei.workflows.inputs import Reading, as_model
+
+_CHUNK_CHARACTERS = 1_000_000
+
+
+def chunk_size(model: Model) -> int:
+    """Texts per call: enough to batch well, few enough for progress to move."""
+    return 4096 if model.manifest.scorer.kind == "linear" else 1024
+
+
+@dataclass(frozen=True)
+class TextStream:
+    """Unlabelled rows, and the text of each."""
+
+    roles: Roles
+    size: int
+    share_read: ShareRead | None = None
+    progress: Progress = SILENT
+
+    @classmethod
+    def of(cls, texts: list[str]) -> "TextStream":
+        rows = ((number, [text]) for number, text in enumerate(texts, start=1))
+        return cls(Roles(Table("texts", "texts", ["text"], True, rows), [0]), len(texts))
+
+    def chunks(self) -> Iterator[tuple[list[Row], list[str]]]:
+        with self.progress.task("Predicting", 1 if self.share_read else None) as advance:
+            done = 0.0
+            while (chunk := self._next_chunk())[0]:
+                yield chunk
+                share = self.share_read() if self.share_read else 0
+                advance(share - done)
+                done = share
+
+    def _next_chunk(self) -> tuple[list[Row], list[str]]:
+        rows, texts, characters = [], [], 0
+        for row in self.roles.table.rows:
+            rows.append(row)
+            texts.append(self.roles.text_of(row))
+            characters += len(texts[-1])
+            if len(rows) >= self.size or characters >= _CHUNK_CHARACTERS:
+                break
+        return rows, texts
+
+
+@contextmanager
+def open_texts(
+    path: StrPath, model: Model, options: ReadOptions, progress: Progress
+) -> Iterator[TextStream]:
+    """`-` is standard input."""
+    options = replace(options, usual_text=model.manifest.data.text_columns)
+    with open_table(Path(path), options, labelled=False) as (table, share_read):
+        head, table.rows = peek(table.rows)
+        roles = assign_roles(table, head, options, labelled=False) if head else Roles(table, [])
+        progress.note(f"{table.name}: {roles.describe() if head else 'no rows'}")
+        yield TextStream(roles, chunk_size(model), share_read, progress)
+
+
+def answer_stream(
+    model: Model, stream: TextStream, top_k: int, min_score: float
+) -> Iterator[tuple[Row, str, Answer]]:
+    check_choice(top_k, min_score)
+    for rows, texts in stream.chunks():
+        answers = model.answers(texts, top_k=top_k, min_score=min_score)
+        yield from zip(rows, texts, answers, strict=True)
+
+
+def predict_file(
+    model: Model | StrPath,
+    path: StrPath,
+    output: StrPath,
+    *,
+    top_k: int = 1,
+    min_score: float = 0.0,
+    progress: Progress = SILENT,
+    **reading: Unpack[Reading],
+) -> None:
+    """Copy a file's rows to `output`, in the format of its ending, adding `label` and `score`."""
+    model = as_model(model)
+    check_output(Path(output))
+    check_writable(Path(output))
+    with open_texts(path, model, ReadOptions(**reading), progress) as stream:
+        write_answers(model, stream, Path(output), top_k, min_score)
+
+
+def write_answers(
+    model: Model, stream: TextStream, output: Path, top_k: int, min_score: float
+) -> None:
+    ranks = range(2, min(top_k, len(model.labels)) + 1)
+    added = ["label", "score", *(f"{name}_{rank}" for rank in ranks for name in ("label", "score"))]
+    kept = _kept_columns(stream.roles, added)
+
+    def records() -> Iterator[dict[str, Any]]:
+        names = kept
+        for (_, cells), _, answer in answer_stream(model, stream, top_k, min_score):
+            if len(cells) > len(names):
+                names = _kept_columns(stream.roles, added)
+            ranked = [(answer.label, answer.score), *answer.top[1:]]
+            values = [value for label, score in ranked for value in (label, round(score, 6))]
+            yield dict(zip(names, cells, strict=False)) | dict(zip(added, values, strict=False))
+
+    write_table(output, kept + added, records())
+
+
+def _kept_columns(roles: Roles, added: list[str]) -> list[str]:
+    """The input's column names, made distinct from each other and from those that are added."""
+    table = roles.table
+    names: list[str] = []
+    for place, name in enumerate(table.columns):
+        if not table.is_named:
+            name = "text" if roles.text in ([place], []) else f"column_{name}"
+        while name in names or name.lower() in added:
+            name = f"input_{name}"
+        names.append(name)
+    return names
+
+
+def embed_file(
+    model: Model | StrPath,
+    path: StrPath,
+    output: StrPath,
+    *,
+    progress: Progress = SILENT,
+    **reading: Unpack[Reading],
+) -> tuple[int, int]:
+    """Write one float32 vector per row to a `.npy` file, and return its shape."""
+    model = as_model(model)
+    dim, rows = model.embed([]).shape[1], 0
+    with (
+        staged_file(Path(output)) as staged,
+        open_texts(path, model, ReadOptions(**reading), progress) as stream,
+        staged.open("wb") as file,
+    ):
+
+        def write_header() -> None:  # NumPy pads it so that the row count can grow in place
+            header = {"descr": "<f4", "fortran_order": False, "shape": (rows, dim)}
+            file.seek(0)
+            np.lib.format.write_array_header_1_0(file, header)
+
+        write_header()
+        for _, texts in stream.chunks():
+            file.write(model.embed(texts).astype("<f4").tobytes())
+            rows += len(texts)
+        write_header()
+    return rows, dim
