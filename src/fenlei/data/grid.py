@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import median
 from typing import Any
 
 from fenlei.data import names
@@ -11,6 +12,7 @@ from fenlei.data.table import ABSENT, Row, Table, cell_text, numbered_columns, p
 from fenlei.errors import warn
 
 _MOST_TITLE_ROWS = 20
+_LONGEST_NAME = 18
 NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
 
 
@@ -28,6 +30,8 @@ def table_from_grid(name: str, form: str, rows: Iterable[Row], options: ReadOpti
     table = Table(name, form, columns, True, iter(()))
     if at:
         table.remarks.append(f"header on line {header_line}, below a title")
+    elif options.header is None and not names.KNOWN.intersection(map(names.key, header)):
+        table.remarks.append(f"line {header_line} taken as a header (--no-header if it is data)")
     table.rows = _even_rows(table, (row for row in rest if row[0] > header_line), header)
     return table
 
@@ -80,9 +84,14 @@ def _stands_apart(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
             return False
         if all(NUMBER.fullmatch(value) for value in column) or len(set(column)) <= len(column) / 2:
             over_labels = True
-        elif sum(len(value) > len(cell) for value in column) >= 0.9 * len(column):
+        elif _size(cell) <= min(_LONGEST_NAME, median(map(_size, column)) / 2):
             over_texts = True
     return over_labels and over_texts
+
+
+def _size(text: str) -> int:
+    """In bytes, which weighs a Chinese character as three letters."""
+    return len(text.encode(errors="replace"))
 
 
 def _even_rows(table: Table, rows: Iterable[Row], header: list[str] | None) -> Iterator[Row]:

@@ -38,7 +38,8 @@ class LinearBackend:
         self._bias = arrays["bias"]
 
     def logits(self, piece: Characters) -> Floats:
-        return self._featurizer(piece) @ self._weights + self._bias
+        counts, norms = self._featurizer(piece)
+        return counts @ self._weights / norms[:, None] + self._bias
 
 
 class NetworkBackend:

@@ -5,19 +5,20 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from fenlei.arrays import Floats, Ints, sum_runs
+from fenlei.arrays import Floats, Ints, offsets_of
 from fenlei.config import Settings
 from fenlei.text.hashing import CHARACTER_SEED, WORD_SEED, ngram_hashes, word_hashes
 from fenlei.text.normalize import PIECE_TEXTS, Characters
 from fenlei.text.words import spaced_words
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import coo_array
 
-# A row number and a bucket share one 32-bit key, so that a single sort counts a whole piece.
-BUCKET_BITS = 22
-BUCKETS = 1 << BUCKET_BITS
-assert PIECE_TEXTS <= 1 << (32 - BUCKET_BITS)
+# A bucket and a row number share one 32-bit key, so that a single sort counts a whole piece.
+_ROW_BITS = 10
+_ROW_MASK = np.uint32((1 << _ROW_BITS) - 1)
+BUCKETS = 1 << (32 - _ROW_BITS)
+assert PIECE_TEXTS <= 1 << _ROW_BITS
 # With this much data, n-grams met in a single text double the model and add no accuracy.
 _AMPLE_COUNTS = 2_000_000
 
@@ -34,64 +35,83 @@ class NgramFeaturizer:
 
     def __init__(self, spec: NgramSpec, buckets: Ints) -> None:
         self.spec, self.buckets = spec, buckets
-        self._columns = np.zeros(BUCKETS, np.int32)
-        self._columns[buckets] = np.arange(1, len(buckets) + 1, dtype=np.int32)
+        # A bucket's column is its rank among the kept ones. A bitmap with running counts gives
+        # that from 1 MB, which stays in the processor's cache where a plain table would not.
+        kept = np.zeros(BUCKETS, bool)
+        kept[buckets] = True
+        self._bitmap = np.packbits(kept, bitorder="little").view("<u4")
+        self._ranks = offsets_of(np.bitwise_count(self._bitmap)).astype(np.int32)
 
     @classmethod
     def fit(cls, spec: NgramSpec, pieces: Iterable[Characters], most: int) -> Self:
-        """Keep the `most` commonest buckets, commonest first, which keeps hot weights together."""
+        """Keep the `most` commonest buckets."""
         frequency = np.zeros(BUCKETS, np.int32)
         for piece in pieces:
             np.add.at(frequency, _count(spec, piece)[0], np.int32(1))
         met = np.flatnonzero(frequency > (1 if frequency.sum() > _AMPLE_COUNTS else 0))
-        return cls(spec, met[np.argsort(-frequency[met], kind="stable")[:most]].astype(np.uint32))
+        commonest = met[np.argsort(-frequency[met], kind="stable")[:most]]
+        return cls(spec, np.sort(commonest).astype(np.uint32))
 
-    def __call__(self, piece: Characters) -> "csr_array":
-        """(texts, columns) for one of `Normalizer.pieces`: 1 + log count, scaled to unit length."""
-        from scipy.sparse import csr_array  # a network's prediction starts sooner without it
+    def __call__(self, piece: Characters) -> tuple["coo_array", Floats]:
+        """(texts, columns) of 1 + log count, and each row's norm, for one of `Normalizer.pieces`.
 
-        buckets, counts, offsets = _count(self.spec, piece)
+        A text's features are its row over its norm; dividing after a product is cheaper.
+        """
+        from scipy.sparse import coo_array  # a network's prediction starts sooner without it
+
+        buckets, rows, counts = _count(self.spec, piece)
         values = np.log(counts, out=counts)
         values += 1
-        norms = np.sqrt(sum_runs(values * values, offsets))
-        values *= np.repeat(1 / np.maximum(norms, 1), np.diff(offsets))
-        shape = (len(piece), 1 + len(self.buckets))
-        return csr_array((values, self._columns.take(buckets), offsets), shape)
+        squares = np.bincount(rows, np.square(values, dtype=np.float64), len(piece))
+        places = (rows, self._columns(buckets))
+        matrix = coo_array((values, places), (len(piece), 1 + len(self.buckets)))
+        return matrix, np.sqrt(np.maximum(squares, 1), dtype=np.float32)
+
+    def _columns(self, buckets: Ints) -> Ints:
+        word = (buckets >> 5).astype(np.intp)
+        bits = self._bitmap.take(word)
+        bits <<= ~buckets & 31  # the bucket's own bit is now the sign, with earlier ones below it
+        columns = self._ranks.take(word)
+        columns += np.bitwise_count(bits)
+        columns &= bits.view(np.int32) >> 31
+        return columns
 
 
-def _count(spec: NgramSpec, piece: Characters) -> tuple[Ints, Floats, Ints]:
-    """Each text's distinct buckets, how often each occurs, and where each text's run starts."""
-    row_keys = np.arange(len(piece), dtype=np.uint32) << BUCKET_BITS
-    keys = np.concatenate(list(_keys(spec, piece, row_keys)))
+def _count(spec: NgramSpec, piece: Characters) -> tuple[Ints, Ints, Floats]:
+    """Bucket, row and count of each n-gram in each text.
+
+    In order of bucket, so that a weight is fetched from memory once for all the rows that use it.
+    """
+    keys = np.concatenate(list(_keys(spec, piece)))
     keys.sort()
     is_first = np.ones(len(keys) + 1, bool)
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:-1])
     firsts = np.flatnonzero(is_first)
     distinct = keys.take(firsts[:-1])
-    offsets = np.append(distinct.searchsorted(row_keys), len(distinct)).astype(np.int32)
-    distinct &= BUCKETS - 1
-    return distinct, np.diff(firsts).astype(np.float32), offsets
+    rows = (distinct & _ROW_MASK).view(np.int32)
+    distinct >>= _ROW_BITS
+    return distinct, rows, np.diff(firsts).astype(np.float32)
 
 
-def _keys(spec: NgramSpec, piece: Characters, row_keys: Ints) -> Iterator[Ints]:
+def _keys(spec: NgramSpec, piece: Characters) -> Iterator[Ints]:
     # A character n-gram may end on the space that follows its text.
-    yield from _unit_keys(piece.codes, piece.offsets, row_keys, spec.characters, CHARACTER_SEED, 1)
+    yield from _unit_keys(piece.codes, piece.offsets, spec.characters, CHARACTER_SEED, overhang=1)
     if spec.words:
         starts, ends = spaced_words(piece)
         words = word_hashes(piece.codes, starts, ends)
         offsets = starts.searchsorted(piece.offsets)
-        yield from _unit_keys(words, offsets, row_keys, spec.words, WORD_SEED, 0)
+        yield from _unit_keys(words, offsets, spec.words, WORD_SEED, overhang=0)
 
 
 def _unit_keys(
-    units: Ints, offsets: Ints, row_keys: Ints, sizes: tuple[int, ...], seed: int, overhang: int
+    units: Ints, offsets: Ints, sizes: tuple[int, ...], seed: int, overhang: int
 ) -> Iterator[Ints]:
     lengths = np.diff(offsets)
-    rows = np.repeat(row_keys, lengths)
+    rows = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
     for size, hashes in enumerate(ngram_hashes(units, max(sizes, default=1), seed), start=1):
         if size not in sizes:
             continue
-        keys = hashes[: len(rows)] >> (32 - BUCKET_BITS)
+        keys = hashes[: len(rows)] & ~_ROW_MASK
         keys |= rows
         inside = np.ones(len(keys), bool)
         for back in range(1, size - overhang):

@@ -39,7 +39,7 @@ def fit_linear(
     if settings.c != "auto":
         costs = [settings.c]
     else:
-        costs = [1.0, 0.3] if len(targets) <= _MOST_ROWS_TO_SEARCH else [1.0]
+        costs = [2.0, 0.5] if len(targets) <= _MOST_ROWS_TO_SEARCH else [2.0]
     is_member = targets[:, None] == np.arange(label_count)
     freedom, bayes_weights = _priors(features, csr_array(is_member, dtype=np.float32))
     solver = SvmSolver(features, seed)

@@ -11,9 +11,10 @@ from scipy.sparse import csr_array
 from fenlei.arrays import Bools, Floats, Ints
 from fenlei.progress import Advance
 
-PASSES = 8  # dev accuracy is flat from about the fourth
+PASSES = 8  # more add nothing on dev data
 
 _BIAS_FREEDOM = 0.1
+_SNAPSHOTS_PER_PASS = 6
 
 
 class SvmSolver:
@@ -44,8 +45,10 @@ class SvmSolver:
         weights, bias = np.zeros_like(freedom), np.zeros(signs.shape[1], np.float32)
         ridge = 1 / (2 * c)
         rng = np.random.default_rng(self._seed)
-        for _ in range(PASSES):
-            for index in rng.permutation(len(self._blocks)):
+        mean_weights, mean_bias, snapshots = np.zeros_like(weights), np.zeros_like(bias), 0
+        between_snapshots = -(-len(self._blocks) // _SNAPSHOTS_PER_PASS)
+        for done in range(PASSES):
+            for count, index in enumerate(rng.permutation(len(self._blocks))):
                 rows, columns, block = self._blocks[index]
                 local, sign, dual = weights.take(columns, axis=0), signs[rows], duals[rows]
                 gradient = 1 - sign * (block @ local + bias) - ridge * dual
@@ -63,5 +66,10 @@ class SvmSolver:
                 change *= step
                 local += change
                 weights[columns] = local
+                # The last blocks met leave their mark on common features; averaging removes it.
+                if done >= PASSES // 2 and count % between_snapshots == 0:
+                    mean_weights += weights
+                    mean_bias += bias
+                    snapshots += 1
             advance(signs.shape[1])
-        return weights, bias
+        return mean_weights / snapshots, mean_bias / snapshots

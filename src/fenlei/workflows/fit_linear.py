@@ -8,7 +8,7 @@ from fenlei.arrays import Ints
 from fenlei.bundle.manifest import LINEAR, LinearScorer
 from fenlei.data.dataset import Dataset
 from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
-from fenlei.text.normalize import Normalizer
+from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.words import is_spaced
 from fenlei.training.linear import fit_linear
 from fenlei.workflows.job import Fitted, Job, label_numbers
@@ -24,10 +24,8 @@ def fit(job: Job) -> Fitted:
         featurizer = NgramFeaturizer.fit(spec, normalizer.pieces(job.train.texts), most)
 
         def arrays(data: Dataset) -> tuple[csr_array, Ints]:
-            rows = vstack([featurizer(piece) for piece in normalizer.pieces(data.texts)], "csr")
-            rows.data[rows.indices == 0] = 0  # n-grams that were left out weigh nothing
-            rows.eliminate_zeros()
-            return rows, label_numbers(data, job.labels)
+            rows = [_features(featurizer, piece) for piece in normalizer.pieces(data.texts)]
+            return vstack(rows, "csr"), label_numbers(data, job.labels)
 
         train, dev = arrays(job.train), arrays(job.dev)
     solver = job.recipe.section(Solver)
@@ -50,6 +48,15 @@ def fit(job: Job) -> Fitted:
         {LINEAR: safetensors.numpy.save(stored)},
         libraries=("scipy",),
     )
+
+
+def _features(featurizer: NgramFeaturizer, piece: Characters) -> csr_array:
+    counts, norms = featurizer(piece)
+    counts.has_canonical_format = True  # spares a sort; column 0 alone repeats, and is dropped
+    counts.data *= (counts.col > 0) / norms[counts.row]
+    rows = counts.tocsr()
+    rows.eliminate_zeros()
+    return rows
 
 
 def _spec(settings: Ngrams, spaced: bool) -> NgramSpec:

@@ -41,7 +41,7 @@ class Ngrams(Settings):
 
 class Solver(Settings):
     c: Positive | Auto = "auto"
-    """The SVM's cost of errors. auto: 1; up to 30,000 rows, the better on dev of 1 and 0.3."""
+    """The SVM's cost of errors. auto: 2; up to 30,000 rows, the better on dev of 2 and 0.5."""
     bayes: NonNegative | Auto = "auto"
     """Weight of naive Bayes beside the SVM. auto: the best on dev of 0, 0.03, 0.06, 0.1, 0.2."""
 
@@ -70,7 +70,7 @@ class Training(Settings):
     """Most passes over the data. auto: as many as token_budget allows, from 4 to max_epochs."""
     max_epochs: Count = 20
     """The ceiling of epochs=auto."""
-    token_budget: Count = 11_000_000
+    token_budget: Count = 9_000_000
     """Tokens that epochs=auto aims to read in all."""
     patience: Count = 4
     """Stop after this many epochs without a better dev accuracy or loss."""
