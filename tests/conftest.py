@@ -1,0 +1,66 @@
+import io
+import sys
+from dataclasses import dataclass
+
+import pytest
+from corpus import TRAIN
+from hypothesis import settings
+
+import fenlei
+from fenlei.cli.app import run
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def ngram_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "ngram"
+    fenlei.train(TRAIN, "ngram", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def textcnn_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "textcnn"
+    fenlei.train(TRAIN, "textcnn", folder, settings={"epochs": 6, "dim": 32}, threads=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def ngram(ngram_folder):
+    return fenlei.load(ngram_folder)
+
+
+@pytest.fixture(scope="session", params=["ngram", "textcnn"])
+def model(request):
+    return fenlei.load(request.getfixturevalue(f"{request.param}_folder"), threads=1)
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    def refused(self, *words):
+        """Exit 2 with one message that holds these words, and no result."""
+        errors = [line for line in self.err.splitlines() if line.startswith("Error:")]
+        assert (self.code, self.out, len(errors)) == (2, "", 1), self
+        assert all(word in errors[0] for word in words), errors[0]
+        return True
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run a command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            run([str(argument) for argument in arguments])
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return call

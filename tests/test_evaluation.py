@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from corpus import TEST, TRAIN
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+import fenlei
+from fenlei.arrays import softmax
+from fenlei.evaluation.calibration import fit_temperature
+from fenlei.evaluation.metrics import ABSTAINED, calibration_error, score
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(ABSTAINED, 4)), min_size=1, max_size=40))
+def test_scores_agree_with_scikit_learn(pairs):
+    targets, predicted = np.array(pairs).T
+    ours = score(list("abcde"), targets, predicted, np.ones(len(pairs)))
+    present = sorted({*targets, *predicted} - {ABSTAINED})
+    macro, micro = (
+        metrics.precision_recall_fscore_support(
+            targets, predicted, labels=present, average=average, zero_division=0
+        )
+        for average in ("macro", "micro")
+    )
+    assert (ours.macro_precision, ours.macro_recall, ours.macro_f1) == pytest.approx(macro[:3])
+    assert ours.micro_f1 == pytest.approx(micro[2])
+    assert ours.accuracy == pytest.approx(metrics.accuracy_score(targets, predicted))
+    assert ours.confusion == metrics.confusion_matrix(targets, predicted, labels=range(5)).tolist()
+
+
+def test_calibration_error_of_a_small_case():
+    confidence, is_right = np.array([0.95, 0.95, 0.55, 1.0]), np.array([True, False, True, True])
+    assert calibration_error(confidence, is_right) == pytest.approx((0.9 + 0.45) / 4)
+
+
+@pytest.mark.parametrize("temperature", [0.1, 1, 5])
+def test_the_true_temperature_is_found(temperature):
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (20_000, 5))
+    targets = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    assert fit_temperature(logits * temperature, targets) == pytest.approx(temperature, rel=0.05)
+
+
+def test_a_small_perfect_dev_set_does_not_give_certainty():
+    logits = np.eye(4)
+    assert softmax(logits / fit_temperature(logits, np.arange(4))).max() < 0.9
+
+
+def test_unseen_labels_count_as_wrong_and_absent_ones_keep_their_name(ngram):
+    with pytest.warns(fenlei.FenleiWarning, match="not trained on '天气'"):
+        scores = fenlei.evaluate(ngram, (["主队夺冠", "明天有雨", ""], ["体育", "天气", "体育"]))
+    assert (scores.accuracy, scores.abstained) == (1 / 3, 1)
+    assert (scores.per_label["天气"].support, scores.per_label["财经"].support) == (1, 0)
+
+
+def test_scoring_on_the_training_data_warns(ngram):
+    with pytest.warns(fenlei.FenleiWarning, match="data that trained this model"):
+        assert fenlei.evaluate(ngram, TRAIN).accuracy > fenlei.evaluate(ngram, TEST).accuracy

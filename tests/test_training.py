@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+import torch
+from corpus import ROWS, TEST, TRAIN, accuracy, tsv, write
+from scipy.sparse import csr_array
+from sklearn.svm import LinearSVC
+
+import fenlei
+from fenlei.data.dataset import Dataset
+from fenlei.data.splits import hold_out
+from fenlei.errors import TrainingError
+from fenlei.training import export, svm
+from fenlei.training.batching import shuffled_batches
+
+QUICK = {"ngram": {}, "textcnn": {"epochs": 2, "dim": 16, "filters": 8}}
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_the_seed_decides_the_model(name):
+    first, again, other = (
+        fenlei.train(TRAIN, name, settings=QUICK[name], seed=seed).bundle.files
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+def test_training_leaves_the_callers_torch_alone():
+    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    fenlei.train(TRAIN, "textcnn", settings=QUICK["textcnn"], threads=1)
+    assert torch.equal(state, torch.get_rng_state())
+    assert torch.get_num_threads() == threads
+
+
+def test_test_data_does_not_shape_the_model(tmp_path):
+    write(tmp_path / "train.tsv", tsv(ROWS[:400]))
+    without = fenlei.train(tmp_path, "ngram")
+    write(tmp_path / "test.tsv", tsv(ROWS[400:]))
+    with_test = fenlei.train(tmp_path, "ngram")
+    np.testing.assert_array_equal(with_test.predict_proba(TEST[0]), without.predict_proba(TEST[0]))
+    assert with_test.manifest.scores["test"] == fenlei.evaluate(without, tmp_path).summary()
+
+
+def test_early_stopping_keeps_the_best_epoch():
+    wrong_dev = (TEST[0], TEST[1][1:] + TEST[1][:1])
+    settings = {"epochs": 30, "patience": 2, "dim": 16, "precision": "float32"}
+    manifest = fenlei.train(TRAIN, "textcnn", dev=wrong_dev, settings=settings).manifest
+    accuracies = [epoch["dev_accuracy"] for epoch in manifest.history]
+    assert len(accuracies) < 30
+    assert manifest.scores["dev"]["accuracy"] == max(accuracies)
+
+
+def test_a_diverging_run_saves_nothing(tmp_path):
+    with pytest.raises(TrainingError, match="Lower learning_rate"):
+        fenlei.train(TRAIN, "textcnn", tmp_path / "m", settings={"learning_rate": 1e30})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_graph_that_ignores_padding_is_not_kept(monkeypatch, tmp_path):
+    class Careless(torch.nn.Module):
+        def __init__(self, network):
+            super().__init__()
+            self.network = network
+
+        def forward(self, token_ids, mask):
+            return self.network(token_ids, mask | ~mask)
+
+    monkeypatch.setattr(export, "fold", lambda network, slots: Careless(network).eval())
+    with pytest.raises(TrainingError, match="disagrees with torch"):
+        fenlei.train(TRAIN, "textcnn", tmp_path / "m", settings=QUICK["textcnn"])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("rows", [1, 15, 16, 17, 1000])
+def test_batches_use_every_row_once(rows):
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(1, 100, rows)
+    batches = shuffled_batches(lengths, 16, rng)
+    assert sorted(np.concatenate(batches)) == list(range(rows))
+    assert rows < 1000 or sum(lengths[b].max() * len(b) for b in batches) < 1.1 * lengths.sum()
+
+
+def test_the_solver_converges_to_liblinears_answer(monkeypatch):
+    monkeypatch.setattr(svm, "PASSES", 200)
+    rng = np.random.default_rng(0)
+    dense = (rng.random((120, 30)) * (rng.random((120, 30)) < 0.2)).astype(np.float32)
+    targets = rng.integers(3, size=120)
+    weights, bias = svm.SvmSolver(csr_array(dense), 0).solve(
+        targets[:, None] == np.arange(3), np.ones((30, 3), np.float32), 1.0, lambda steps: None
+    )
+    reference = LinearSVC(C=1, tol=1e-8, intercept_scaling=0.1**0.5).fit(dense, targets)
+    np.testing.assert_allclose(weights.T, reference.coef_, atol=1e-3)
+    np.testing.assert_allclose(bias, reference.intercept_, atol=1e-3)
+
+
+def test_holding_out_is_stratified_and_keeps_copies_together():
+    data = Dataset(TRAIN[0] * 2 + ["孤例"], TRAIN[1] * 2 + ["其他"])
+    train, dev = hold_out(data, 0)
+    assert len(train) + len(dev) == len(data)
+    assert not set(train.texts) & set(dev.texts)
+    assert set(train.labels) - set(dev.labels) == {"其他"}
+    for label in set(dev.labels):
+        assert dev.labels.count(label) / data.labels.count(label) == pytest.approx(0.1, abs=0.01)
+
+
+def test_rows_sorted_by_class_train_as_well():
+    texts, labels = zip(*sorted(ROWS[:480], key=lambda row: row[1]), strict=True)
+    assert accuracy(fenlei.train((texts, labels), "ngram").predict(TEST[0]), TEST[1]) > 0.9
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_two_rows_train_with_warnings(name):
+    with pytest.warns(fenlei.FenleiWarning, match="too few"):
+        model = fenlei.train((["涨涨", "跌跌"], ["up", "down"]), name)
+    assert model.predict(["涨涨", "跌跌"]) == ["up", "down"]
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_spaced_text_is_read_by_words(name):
+    moods = {"not good": "bad", "not bad": "good", "very good": "good", "very bad": "bad"}
+    rows = [(f"meal {n} was {mood}", moods[mood]) for n in range(60) for mood in moods]
+    model = fenlei.train(tuple(zip(*rows, strict=True)), name)
+    assert model.predict([f"The meal was {mood.upper()}" for mood in moods]) == [*moods.values()]
+
+
+def test_more_labels_than_one_solver_block():
+    marks = [chr(0x4E00 + 3 * n) for n in range(40)]
+    rows = [(f"{mark}{mark}第{n}条", mark) for mark in marks for n in range(6)]
+    assert fenlei.train(tuple(zip(*rows, strict=True)), "ngram").predict(marks) == marks
+
+
+def test_saved_settings_are_resolved_and_train_the_same_model(model):
+    settings = model.manifest.settings
+    assert "auto" not in [value for section in settings.values() for value in section.values()]
+    again = fenlei.train(TRAIN, model.manifest.recipe, settings=settings, threads=1)
+    np.testing.assert_allclose(
+        again.predict_proba(TEST[0]), model.predict_proba(TEST[0]), atol=1e-5
+    )
