@@ -135,3 +135,10 @@ def test_saved_settings_are_resolved_and_train_the_same_model(model):
     np.testing.assert_allclose(
         again.predict_proba(TEST[0]), model.predict_proba(TEST[0]), atol=1e-5
     )
+
+
+def test_length_is_a_feature_unless_turned_off():
+    rows = [("好" * 5 + "坏" * (5 + n % 2), str(n % 2)) for n in range(40)]
+    data, probes = tuple(zip(*rows, strict=True)), ["好" + "x" * 9, "好" + "x" * 10]
+    assert fenlei.train(data, "ngram").predict(probes) == ["0", "1"]
+    assert len(set(fenlei.train(data, "ngram", settings={"length": False}).predict(probes))) == 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei.arrays import Floats, Ints, offsets_of
 from fenlei.config import Settings
-from fenlei.text.hashing import CHARACTER_SEED, WORD_SEED, ngram_hashes, word_hashes
+from fenlei.text.hashing import CHARACTER_SEED, LENGTH_SEED, WORD_SEED, ngram_hashes, word_hashes
 from fenlei.text.normalize import PIECE_TEXTS, Characters
 from fenlei.text.words import spaced_words
 
@@ -21,13 +21,15 @@ BUCKETS = 1 << (32 - _ROW_BITS)
 assert PIECE_TEXTS <= 1 << _ROW_BITS
 # With this much data, n-grams met in a single text double the model and add no accuracy.
 _AMPLE_COUNTS = 2_000_000
+_LENGTH_BITS = 5  # a headline's length is exact; an article's is rounded to about 5%
 
 
 class NgramSpec(Settings):
-    """The sizes of the n-grams that a saved model counts."""
+    """The sizes of the n-grams that a saved model counts, and whether length counts as one."""
 
     characters: tuple[int, ...]
     words: tuple[int, ...]
+    length: bool = False
 
 
 class NgramFeaturizer:
@@ -101,6 +103,11 @@ def _keys(spec: NgramSpec, piece: Characters) -> Iterator[Ints]:
         words = word_hashes(piece.codes, starts, ends)
         offsets = starts.searchsorted(piece.offsets)
         yield from _unit_keys(words, offsets, spec.words, WORD_SEED, overhang=0)
+    if spec.length:
+        lengths = np.diff(piece.offsets)
+        dropped = np.maximum(0, np.frexp(lengths)[1] - _LENGTH_BITS)
+        rounded = (lengths >> dropped << dropped).astype(np.uint32)
+        yield from _unit_keys(rounded, np.arange(len(piece) + 1), (1,), LENGTH_SEED, overhang=0)
 
 
 def _unit_keys(

@@ -64,4 +64,5 @@ def _spec(settings: Ngrams, spaced: bool) -> NgramSpec:
     return NgramSpec(
         characters=characters if settings.char_ngrams == "auto" else settings.char_ngrams,
         words=words if settings.word_ngrams == "auto" else settings.word_ngrams,
+        length=settings.length,
     )

@@ -29,6 +29,8 @@ class Ngrams(Settings):
     """Sizes of character n-grams. auto: 1,2; for spaced text, 4."""
     word_ngrams: Spans | Auto = "auto"
     """Sizes of n-grams of spaced words. auto: none; for spaced text, 1,2."""
+    length: bool = True
+    """Whether a text's length is a feature. Turn it off if lengths will differ in use."""
     max_weights: Count = 20_000_000
     """The rarest n-grams are left out to keep n-grams times labels within this."""
 
