@@ -16,9 +16,7 @@ TEXTS = st.lists(st.text("国足胜ab1 ,\u3000\n\0😃𠮷\ud800", max_size=12),
 
 
 def normalized(*texts):
-    characters = NORMALIZER(texts)
-    joined, offsets = characters.joined(), characters.offsets
-    return [joined[offsets[i] + 1 : offsets[i + 1]] for i in range(len(texts))]
+    return NORMALIZER(texts).strings()
 
 
 @pytest.mark.parametrize(

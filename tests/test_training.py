@@ -137,8 +137,31 @@ def test_saved_settings_are_resolved_and_train_the_same_model(model):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*too few rows")
 def test_length_is_a_feature_unless_turned_off():
     rows = [("好" * 5 + "坏" * (5 + n % 2), str(n % 2)) for n in range(40)]
     data, probes = tuple(zip(*rows, strict=True)), ["好" + "x" * 9, "好" + "x" * 10]
     assert fenlei.train(data, "ngram").predict(probes) == ["0", "1"]
     assert len(set(fenlei.train(data, "ngram", settings={"length": False}).predict(probes))) == 1
+
+
+def test_windows_reach_what_the_length_limit_cuts():
+    class Notes(fenlei.Progress):
+        def note(self, message):
+            notes.append(message)
+
+    notes = []
+    labels = ["涨", "跌"] * 100
+    texts = [f"{n:06}今日消息" + label * 4 for n, label in enumerate(labels)]
+    cut, whole = (
+        fenlei.train((texts, labels), "textcnn", settings=settings, progress=Notes())
+        for settings in ({"max_length": 8}, {"max_length": 8, "windows": 2})
+    )
+    assert sum("cuts 100.0% of the training texts" in note for note in notes) == 1
+    assert len(set(cut.predict(["000001今日消息涨涨涨涨", "000001今日消息跌跌跌跌"]))) == 1
+    assert whole.predict(texts) == labels
+
+
+def test_a_large_table_trains_by_sparse_updates():
+    model = fenlei.train(TRAIN, "fasttext", settings={"buckets": 100_000})
+    assert accuracy(model.predict(TEST[0]), TEST[1]) > 0.8

@@ -17,5 +17,20 @@ class Progress:
         """A piece of work of `total` steps; call the yielded function with the steps just done."""
         yield lambda steps: None
 
+    @contextmanager
+    def follow(
+        self, description: str, share_done: Callable[[], float] | None
+    ) -> Iterator[Callable[[], None]]:
+        """A task that is asked how far it is, each time that the yielded function is called."""
+        with self.task(description, 1 if share_done else None) as advance:
+            done = 0.0
+
+            def update() -> None:
+                nonlocal done
+                before, done = done, share_done() if share_done else 0
+                advance(done - before)
+
+            yield update
+
 
 SILENT = Progress()

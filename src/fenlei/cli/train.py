@@ -26,6 +26,7 @@ def train(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
     ] = None,
     config: Annotated[Path | None, Option(help="Settings in a TOML file.")] = None,
+    vectors: Annotated[Path | None, Option(help="Start from these word2vec text vectors.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     threads: Threads = None,
     device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
@@ -40,6 +41,7 @@ def train(
         dev=dev,
         settings=parse_assignments(assignments or []),
         config=config,
+        vectors=vectors,
         seed=seed,
         threads=threads,
         device=device,

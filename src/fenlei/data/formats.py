@@ -1,6 +1,6 @@
 """Opening any supported file as a table. Every command reads through here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +8,8 @@ from pathlib import Path
 from fenlei.data.delimited import read_delimited
 from fenlei.data.json_rows import is_json_object, read_json_lines
 from fenlei.data.options import ReadOptions
-from fenlei.data.source import Source, open_source
+from fenlei.data.source import ShareRead, Source, open_source
 from fenlei.data.table import Table, peek
-
-ShareRead = Callable[[], float]
 
 
 @contextmanager
@@ -23,8 +21,7 @@ def open_table(
         table = _read_text(source, options, labelled)
         if not source.encoding.startswith("utf-8"):
             table.remarks.insert(0, source.encoding)
-        size = path.stat().st_size if path.is_file() else 0
-        yield table, (lambda: source.file.tell() / size) if size else None
+        yield table, source.share_read
 
 
 def _read_text(source: Source, options: ReadOptions, labelled: bool) -> Table:

@@ -9,6 +9,7 @@ from fenlei.data.columns import assign_roles
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.formats import open_table
 from fenlei.data.options import ReadOptions
+from fenlei.data.source import COMPRESSED_ENDING
 from fenlei.data.table import cell_text
 from fenlei.errors import DataError, some
 from fenlei.progress import Progress
@@ -21,7 +22,9 @@ _SPLIT_WORDS = {
     "dev": ("dev", "val", "valid", "validation"),
     "test": ("test",),
 }
-_SPLIT_FILE = re.compile(r"(?:[^.~].*[._-])?([a-z]+)\.(?:[ct]sv|txt|jsonl?|ndjson)(?:\.gz)?")
+_SPLIT_FILE = re.compile(
+    r"(?:[^.~].*[._-])?([a-z]+)\.(?:[ct]sv|txt|jsonl?|ndjson)" + COMPRESSED_ENDING
+)
 _ROLE_SAMPLE_ROWS = 2000
 
 

@@ -1,11 +1,14 @@
 """From a file or standard input to numbered lines, streaming."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
+import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,22 +19,30 @@ from fenlei.errors import DataError
 STDIN = Path("-")
 MOST_RECORD_CHARACTERS = 10_000_000
 
+COMPRESSED_ENDING = r"(?:\.gz|\.bz2|\.xz)?$"
+
 _SAMPLE_BYTES = 200_000
+_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp1252")
 # Undecodable bytes become a character that no decoder yields, so that their line can be named.
 _UNDECODED = "\udfff"
 codecs.register_error("fenlei.mark", lambda error: (_UNDECODED, error.end))
 
 Line = tuple[int, str]
+ShareRead = Callable[[], float]
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
-    suffix: str  # in lower case, and without `.gz`
+    suffix: str  # in lower case, and without that of the compression
     encoding: str
     lines: Iterator[Line]  # numbered from 1, with their line ends
-    file: IO[bytes]
+    share_read: ShareRead | None  # None for a pipe
 
 
 @contextmanager
@@ -41,15 +52,18 @@ def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
         with _explained(name):
             file = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
             stream, sample = _peek(file)
-            if sample.startswith(b"\x1f\x8b"):
-                stream, sample = _peek(gzip.GzipFile(fileobj=stream))
+            for magic, unpack in _COMPRESSIONS.items():
+                if re.match(magic, sample):
+                    stream, sample = _peek(unpack(stream))
         encoding = encoding or detect_encoding(sample)
         text = io.TextIOWrapper(stream, encoding, errors="fenlei.mark", newline="")
-        yield Source(name, suffix_of(path), encoding, _lines(name, text), file)
+        size = path.stat().st_size if path.is_file() else 0
+        share_read = (lambda: file.tell() / size) if size else None
+        yield Source(name, suffix_of(path), encoding, _lines(name, text), share_read)
 
 
 def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(re.sub(COMPRESSED_ENDING, "", path.name.lower())).suffix
 
 
 def detect_encoding(sample: bytes) -> str:
@@ -83,22 +97,24 @@ def _lines(name: str, text: io.TextIOWrapper) -> Iterator[Line]:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise DataError(f"{name}: the gzip data is damaged ({error}). Fetch it again.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise DataError(
+            f"{name}: the compressed data is damaged ({error}). Fetch it again."
+        ) from None
     except OSError as error:
-        raise DataError(f"{name}: {error.strerror}. Check the path.") from None
+        raise DataError(f"{name}: {error.strerror or error}. Check the path and file.") from None
     except UnicodeError as error:
         raise DataError(f"{name}: {error}. Name another --encoding.") from None
 
 
-def _peek(stream: IO[bytes] | gzip.GzipFile) -> tuple[IO[bytes], bytes]:
+def _peek(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
     """The stream's first bytes, and a stream that starts over. A pipe cannot seek."""
     sample = stream.read(_SAMPLE_BYTES)
     return io.BufferedReader(_Replay(sample, stream)), sample
 
 
 class _Replay(io.RawIOBase):
-    def __init__(self, sample: bytes, rest: IO[bytes] | gzip.GzipFile) -> None:
+    def __init__(self, sample: bytes, rest: IO[bytes]) -> None:
         self._sample, self._rest = io.BytesIO(sample), rest
 
     def readable(self) -> bool:

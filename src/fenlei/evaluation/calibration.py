@@ -7,12 +7,6 @@ from fenlei.arrays import Floats, Ints, softmax
 _MOST_LOGITS = 1_000_000
 
 
-def log_loss(logits: Floats, targets: Ints) -> float:
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    right = shifted[np.arange(len(targets)), targets]
-    return float(np.mean(np.log(np.exp(shifted).sum(axis=1)) - right))
-
-
 def brier_score(probabilities: Floats, targets: Ints, doubt: float = 0.0) -> float:
     """Mean squared error, with `doubt` of each target moved evenly to the other labels."""
     right = probabilities[np.arange(len(targets)), targets].mean()

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
+from fenlei.nn.capsules import BranchedCapsulePooler, CapsulePooler
 from fenlei.nn.embedders import TableEmbedder
-from fenlei.nn.encoders.convolution import ConvolutionEncoder
-from fenlei.nn.heads import LinearClassifier
+from fenlei.nn.encoders.attention import SelfAttentionEncoder, WeightingEncoder
+from fenlei.nn.encoders.convolution import ConvolutionEncoder, PyramidEncoder
+from fenlei.nn.encoders.excitation import ExcitationEncoder
+from fenlei.nn.encoders.recurrent import RecurrentEncoder
+from fenlei.nn.encoders.transformer import TransformerEncoder
+from fenlei.nn.heads import CapsuleLengths, LinearClassifier
 from fenlei.nn.network import Embedder, Encoder, Head, Network, Pooler
-from fenlei.nn.poolers import MaxPooler
+from fenlei.nn.poolers import AttentionPooler, FinalStatePooler, MaxPooler, MeanPooler
 from fenlei.zoo import parts
 
 
@@ -18,7 +23,7 @@ def build_network(recipe_parts: Sequence[parts.Part], id_count: int, label_count
     for part in middle:
         encoders.append(_encoder(part, dim))
         dim = encoders[-1].dim
-    pooler = _pooler(pooling, dim)
+    pooler = _pooler(pooling, dim, middle, label_count)
     return Network(embedder, encoders, pooler, _head(last, pooler.dim, label_count))
 
 
@@ -33,13 +38,35 @@ def _encoder(part: parts.Part, dim: int) -> Encoder:
     match part:
         case parts.Convolution():
             return ConvolutionEncoder(part, dim)
+        case parts.Pyramid():
+            return PyramidEncoder(part, dim)
+        case parts.SqueezeExcitation():
+            return ExcitationEncoder(part, dim)
+        case parts.Recurrent():
+            return RecurrentEncoder(part, dim)
+        case parts.SelfAttention():
+            return SelfAttentionEncoder(part, dim)
+        case parts.Transformer():
+            return TransformerEncoder(part, dim)
+        case parts.AttentionWeights():
+            return WeightingEncoder(dim, part.dim)
     raise TypeError(f"{part!r} is not an encoder")
 
 
-def _pooler(part: parts.Part, dim: int) -> Pooler:
+def _pooler(part: parts.Part, dim: int, before: list[parts.Part], label_count: int) -> Pooler:
     match part:
         case parts.MaxPool():
             return MaxPooler(dim)
+        case parts.MeanPool():
+            return MeanPooler(dim)
+        case parts.AttentionPool():
+            return AttentionPooler(dim, part.dim)
+        case parts.FinalStates() if isinstance(before[-1], parts.Recurrent):
+            return FinalStatePooler(dim, before[-1].units)
+        case parts.Capsules():
+            return CapsulePooler(part, dim, label_count)
+        case parts.CapsuleBranches():
+            return BranchedCapsulePooler(part, dim, label_count)
     raise TypeError(f"{part!r} is not a pooler")
 
 
@@ -47,4 +74,6 @@ def _head(part: parts.Part, dim: int, label_count: int) -> Head:
     match part:
         case parts.LinearHead():
             return LinearClassifier(part, dim, label_count)
+        case parts.CapsuleHead():
+            return CapsuleLengths(label_count)
     raise TypeError(f"{part!r} is not a head")

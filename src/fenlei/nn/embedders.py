@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from fenlei.nn.network import Embedder
 from fenlei.zoo.parts import Embedding
 
+_SPREAD = 0.1
+
 
 class TableEmbedder(Embedder):
     """The sum of each token's ids' vectors. Id 0, padding and unknown alike, is the zero vector."""
@@ -15,7 +17,14 @@ class TableEmbedder(Embedder):
         self.part, self.dim = part, part.dim
         self.table = nn.Embedding(id_count, part.dim, padding_idx=0)
         with torch.no_grad():
-            self.table.weight.mul_(0.1)
+            self.table.weight.mul_(_SPREAD)
+
+    @torch.no_grad()
+    def start_from(self, ids: Tensor, vectors: Tensor) -> None:
+        """Put pretrained vectors in these rows, at the scale of the random ones around them."""
+        self.table.weight[ids] = vectors * (
+            _SPREAD / vectors.square().mean().sqrt().clamp(min=1e-9)
+        )
 
     def forward(self, token_ids: Tensor, mask: Tensor) -> Tensor:
         """(batch, tokens, slots) → (batch, tokens, dim)."""

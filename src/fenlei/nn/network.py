@@ -23,7 +23,9 @@ class Encoder(nn.Module):
 class Pooler(nn.Module):
     """states (batch, tokens, dim), mask → the representation (batch, dim)."""
 
-    dim: int
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.dim = dim
 
 
 class Head(nn.Module):

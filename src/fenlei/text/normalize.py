@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -42,6 +43,10 @@ class Characters:
     def joined(self) -> str:
         """The codes as one string, whose indices are theirs."""
         return self.codes.astype("<u4").tobytes().decode("utf-32-le")
+
+    def strings(self) -> list[str]:
+        joined, offsets = self.joined(), self.offsets.tolist()
+        return [joined[start + 1 : end] for start, end in pairwise(offsets)]
 
 
 class Normalizer:

@@ -36,9 +36,9 @@ class TokenFeaturizer:
 
     def __init__(self, spec: TokenSpec, vocabulary: Sequence[str]) -> None:
         self.spec, self.vocabulary = spec, list(vocabulary)
-        self._ids = {token: index for index, token in enumerate(vocabulary, start=1)}
+        self.ids = {token: index for index, token in enumerate(vocabulary, start=1)}
         self._character_ids = np.zeros(CODE_POINTS, np.int32)
-        for token, index in self._ids.items():
+        for token, index in self.ids.items():
             if len(token) == 1:
                 self._character_ids[ord(token)] = index
 
@@ -73,7 +73,7 @@ class TokenFeaturizer:
         if self.spec.unit == "characters":
             return self._character_ids.take(characters.codes.take(starts))
         words = _strings(characters, starts, ends)
-        return np.fromiter(map(self._ids.get, words, repeat(0)), np.int32, len(words))
+        return np.fromiter(map(self.ids.get, words, repeat(0)), np.int32, len(words))
 
     def _spelling_ids(self, characters: Characters, starts: Ints, ends: Ints) -> list[Ints]:
         return [

@@ -4,7 +4,6 @@ import copy
 import math
 import time
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,12 +11,12 @@ from accelerate import Accelerator
 
 from fenlei.arrays import Floats, Ints
 from fenlei.errors import TrainingError
-from fenlei.evaluation.calibration import log_loss
 from fenlei.nn.network import Network
 from fenlei.progress import Advance, Progress
 from fenlei.text.sequences import Sequences
 from fenlei.training.batching import padding_multiple, shuffled_batches
 from fenlei.training.losses import Loss
+from fenlei.training.optimizers import build_optimizers
 from fenlei.training.schedule import Schedule
 
 _AVERAGES_PER_EPOCH = 20
@@ -37,18 +36,13 @@ class Trainer:
         self, network: Network, loss: Loss, schedule: Schedule, device: torch.device, seed: int
     ) -> None:
         self._loss, self._schedule, self._device, self._seed = loss, schedule, device, seed
-        self._settings = settings = schedule.settings
+        self._settings = schedule.settings
         # Accelerate's own device and precision are fixed for the process at first use; ours
         # belong to the run.
         self._accelerator = Accelerator(device_placement=False)
         self._average = copy.deepcopy(network).to(device).eval()
-        weights = list(network.to(device).parameters())
-        groups: list[dict[str, Any]] = [
-            {"params": [weight for weight in weights if weight.ndim > 1]},
-            {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0},
-        ]
-        optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
-        self._network, self._optimizer = self._accelerator.prepare(network, optimizer)
+        optimizers = build_optimizers(network.to(device), schedule.settings)
+        self._network, *self._optimizers = self._accelerator.prepare(network, *optimizers)
         self._step = self._averages = 0
         self.history: list[dict[str, float]] = []
 
@@ -63,7 +57,7 @@ class Trainer:
                 epoch = {
                     "epoch": len(self.history) + 1,
                     "train_loss": train_loss,
-                    "dev_loss": log_loss(logits, dev.targets),
+                    "dev_loss": self._loss(*map(torch.from_numpy, (logits, dev.targets))).item(),
                     "dev_accuracy": float(np.mean(logits.argmax(axis=1) == dev.targets)),
                     "seconds": time.perf_counter() - started,
                 }
@@ -109,11 +103,14 @@ class Trainer:
         return total / len(sequences)
 
     def _update(self) -> None:
-        for group in self._optimizer.param_groups:
-            group["lr"] = self._settings.learning_rate * self._schedule.rate_factor(self._step)
-        self._accelerator.clip_grad_norm_(self._network.parameters(), 1.0)
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        gradients = [(weight, weight.grad) for weight in self._network.parameters()]
+        dense = [weight for weight, grad in gradients if grad is not None and not grad.is_sparse]
+        self._accelerator.clip_grad_norm_(dense, 1.0)
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak"] * self._schedule.rate_factor(self._step)
+            optimizer.step()
+            optimizer.zero_grad()
         self._step += 1
 
     @torch.no_grad()

@@ -3,9 +3,11 @@
 import json
 
 import safetensors.torch
+import torch
 
 from fenlei.bundle.manifest import GRAPH, VOCABULARY, WEIGHTS, NetworkScorer
 from fenlei.nn.build import build_network
+from fenlei.nn.embedders import TableEmbedder
 from fenlei.text.normalize import Normalizer
 from fenlei.text.tokens import TokenFeaturizer, TokenSpec, Unit
 from fenlei.text.words import is_spaced
@@ -15,6 +17,7 @@ from fenlei.training.loop import Examples, Trainer
 from fenlei.training.losses import loss_for
 from fenlei.training.schedule import Schedule
 from fenlei.workflows.job import Fitted, Job, label_numbers
+from fenlei.workflows.vectors import pretrained_vectors
 from fenlei.zoo.settings import Tokens, Training
 
 
@@ -36,11 +39,21 @@ def fit(job: Job) -> Fitted:
             f"{train.sequences.is_cut.mean():.1%} of the training texts. To read more of them, "
             "raise max_length or windows with --set."
         )
+    pretrained = None
+    if job.vectors:
+        pretrained = pretrained_vectors(
+            job.vectors, featurizer, normalizer, train.sequences, job.progress
+        )
+        recipe = recipe.configure({"embedding.dim": pretrained[1].shape[1]})
+    if recipe.section(Training).embedder_rate == "auto":
+        recipe = recipe.configure({"embedder_rate": recipe.section(Training).learning_rate})
     if recipe.section(Training).precision == "auto":
         recipe = recipe.configure({"precision": choose_precision(device)})
     schedule = Schedule.plan(recipe.section(Training), train.sequences.lengths)
     with isolated_run(job.seed, job.threads, device):
         network = build_network(recipe.parts, featurizer.id_count, len(job.labels))
+        if pretrained and isinstance(network.embedder, TableEmbedder):
+            network.embedder.start_from(*map(torch.from_numpy, pretrained))
         trainer = Trainer(network, loss_for(recipe.parts[-1]), schedule, device, job.seed)
         network = trainer.fit(train, dev, job.progress)
         job.progress.note(f"Keeping the weights of epoch {trainer.best_epoch['epoch']}")

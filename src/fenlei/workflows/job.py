@@ -1,6 +1,7 @@
 """What every way of fitting a model is given, and what it hands back."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Job:
     threads: int | None
     device: str
     progress: Progress
+    vectors: Path | None = None
 
 
 @dataclass(frozen=True)

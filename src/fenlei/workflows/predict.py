@@ -9,8 +9,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from fenlei.data.columns import Roles, assign_roles
-from fenlei.data.formats import ShareRead, open_table
+from fenlei.data.formats import open_table
 from fenlei.data.options import ReadOptions
+from fenlei.data.source import ShareRead
 from fenlei.data.table import Row, Table, peek
 from fenlei.data.writers import check_output, write_table
 from fenlei.files import StrPath, check_writable, staged_file
@@ -41,13 +42,10 @@ class TextStream:
         return cls(Roles(Table("texts", "texts", ["text"], True, rows), [0]), len(texts))
 
     def chunks(self) -> Iterator[tuple[list[Row], list[str]]]:
-        with self.progress.task("Predicting", 1 if self.share_read else None) as advance:
-            done = 0.0
+        with self.progress.follow("Predicting", self.share_read) as update:
             while (chunk := self._next_chunk())[0]:
                 yield chunk
-                share = self.share_read() if self.share_read else 0
-                advance(share - done)
-                done = share
+                update()
 
     def _next_chunk(self) -> tuple[list[Row], list[str]]:
         rows, texts, characters = [], [], 0

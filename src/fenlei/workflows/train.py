@@ -25,6 +25,7 @@ from fenlei.workflows.evaluate import run_model, score_logits
 from fenlei.workflows.extras import require_extra
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits
 from fenlei.workflows.job import Fitted, Job, label_numbers
+from fenlei.zoo.parts import Embedding
 from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.registry import DEFAULT, get_recipe
 
@@ -47,6 +48,7 @@ def train(
     dev: Data | None = None,
     settings: Mapping[str, Any] | None = None,
     config: StrPath | None = None,
+    vectors: StrPath | None = None,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
@@ -64,6 +66,10 @@ def train(
     _check_run(seed, threads, device)
     if out is not None:
         check_target(Path(out))
+    if vectors is not None and not any(isinstance(part, Embedding) for part in recipe.parts):
+        raise SettingsError(
+            f"{recipe.name} has no embedding for --vectors to fill. Choose a model such as textcnn."
+        )
     fit = _fitter(recipe)
     options = ReadOptions(**reading)
     splits = as_splits(data, options, progress)
@@ -80,7 +86,17 @@ def train(
         f"Training {recipe.name}{'' if model else ' (the default)'} on {len(train_rows):,} rows, "
         f"{len(labels)} labels"
     )
-    job = Job(recipe, labels, train_rows, dev_rows.take(usable), seed, threads, device, progress)
+    job = Job(
+        recipe,
+        labels,
+        train_rows,
+        dev_rows.take(usable),
+        seed,
+        threads,
+        device,
+        progress,
+        Path(vectors) if vectors else None,
+    )
     result = Model(_bundle(fit(job), job, splits.train), threads)
 
     logits, known = run_model(result, dev_rows, progress)

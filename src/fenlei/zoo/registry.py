@@ -1,9 +1,9 @@
 """Every model that `--model` names."""
 
 from fenlei.errors import SettingsError, suggest
-from fenlei.zoo.parts import Convolution, Embedding, LinearHead, MaxPool
+from fenlei.zoo import scratch
 from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.settings import Ngrams, Solver, Tokens, Training
+from fenlei.zoo.settings import Ngrams, Solver
 
 NGRAM = Recipe(
     "ngram",
@@ -13,22 +13,7 @@ NGRAM = Recipe(
     sections={"text": Ngrams(), "training": Solver()},
 )
 
-TEXTCNN = Recipe(
-    "textcnn",
-    "Parallel convolutions and a maximum over positions",
-    suits="short texts with many labelled rows; dense vectors of texts",
-    paper="Kim 2014",
-    sections={
-        "text": Tokens(),
-        "embedding": Embedding(),
-        "conv": Convolution(widths=(2, 3, 4), filters=100),
-        "pool": MaxPool(),
-        "head": LinearHead(),
-        "training": Training(),
-    },
-)
-
-RECIPES = {recipe.name: recipe for recipe in (NGRAM, TEXTCNN)}
+RECIPES = {recipe.name: recipe for recipe in (NGRAM, *scratch.RECIPES)}
 DEFAULT = NGRAM.name
 
 

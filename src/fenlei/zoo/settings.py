@@ -80,6 +80,8 @@ class Training(Settings):
     """Texts per step. auto: 16 to 128, growing with the data."""
     learning_rate: Positive = 0.005
     """AdamW's peak rate."""
+    embedder_rate: Positive | Auto = "auto"
+    """The peak rate of the embedder alone. auto: learning_rate."""
     warmup: Share = 0.03
     """Share of the steps over which the rate rises."""
     decay: Annotated[float, Field(gt=0, le=1)] | Literal["linear"] = "linear"
