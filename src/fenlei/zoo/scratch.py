@@ -69,18 +69,21 @@ GRU_CAPSULE = Recipe(
 )
 
 
+_WORD_TRAINING = Training(max_epochs=5, learning_rate=0.001, embedder_rate=0.01)
+_CAPSULE_TRAINING = Training(max_epochs=6, learning_rate=0.002, embedder_rate=0.01)
+
+
 def _baseline(name: str, summary: str, paper: str | None, **sections: Settings) -> Recipe:
-    shared: dict[str, Settings] = {
-        "text": Tokens(),
-        "embedding": parts.Embedding(token_dropout=0.25, channel_dropout=0.2),
+    """Words, as in their papers: with their characters added, they score higher on dev."""
+    first: dict[str, Settings] = {
+        "text": Tokens(tokens="word"),
+        "embedding": parts.Embedding(token_dropout=0.35, channel_dropout=0.2),
     }
     last: dict[str, Settings] = {
         "head": sections.pop("head", parts.LinearHead(dropout=0.3)),
-        "training": sections.pop(
-            "training", Training(max_epochs=8, learning_rate=0.002, embedder_rate=0.01)
-        ),
+        "training": sections.pop("training", _WORD_TRAINING),
     }
-    return Recipe(name, summary, _BASELINE, paper, shared | sections | last)
+    return Recipe(name, summary, _BASELINE, paper, first | sections | last)
 
 
 RECIPES = (
@@ -98,6 +101,7 @@ RECIPES = (
         _ZHAO,
         capsules=parts.CapsuleBranches(widths=(3,)),
         head=parts.CapsuleHead(),
+        training=_CAPSULE_TRAINING,
     ),
     _baseline(
         "capsule-b",
@@ -105,6 +109,7 @@ RECIPES = (
         _ZHAO,
         capsules=parts.CapsuleBranches(widths=(3, 4, 5)),
         head=parts.CapsuleHead(),
+        training=_CAPSULE_TRAINING,
     ),
     _baseline(
         "textrnn", "A BiLSTM's final states", None, rnn=parts.Recurrent(), pool=parts.FinalStates()
@@ -145,5 +150,6 @@ RECIPES = (
         text=Tokens(ngrams=2, max_length=2000),
         embedding=parts.Embedding(dim=32, token_dropout=0.25),
         pool=parts.MeanPool(),
+        training=Training(max_epochs=12, learning_rate=0.002, embedder_rate=0.01),
     ),
 )

@@ -1,5 +1,6 @@
 """Attention: of tokens to each other, and of the classifier to tokens."""
 
+import torch
 from torch import Tensor, nn
 
 from fenlei.nn.masking import masked_softmax, padding_bias, strided_max, token_counts
@@ -19,9 +20,13 @@ class MultiHeadAttention(nn.Module):
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """(batch, tokens, dim) → the same shape."""
         shape = (mask.shape[0], mask.shape[1], 3, self.heads, self.head_dim)
-        queries, keys, values = self.inputs(states).reshape(shape).permute(2, 0, 3, 1, 4).unbind()
+        queries, keys, values = (
+            self.inputs(states).float().reshape(shape).permute(2, 0, 3, 1, 4).unbind()
+        )
         bias = padding_bias(mask, queries)[:, None, None, :]
-        mixed = nn.functional.scaled_dot_product_attention(queries, keys, values, bias)
+        # In bfloat16, this kernel's gradient is seven times slower on a CPU.
+        with torch.autocast(mask.device.type, enabled=False):
+            mixed = nn.functional.scaled_dot_product_attention(queries, keys, values, bias)
         return self.output(mixed.transpose(1, 2).flatten(2))
 
 
