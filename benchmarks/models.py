@@ -36,8 +36,9 @@ def fit_rival(
     return max(trials, key=lambda trial: trial[1]["dev_accuracy"])
 
 
-def fit_recipe(name: str, folder: Path, out: Path) -> dict[str, Any]:
-    usage = run(*FENLEI, "train", folder, "--model", name, "--threads", 1, "--slim", "--out", out)
+def fit_recipe(name: str, folder: Path, out: Path, *flags: object) -> dict[str, Any]:
+    flags = ("--model", name, "--threads", 1, "--slim", "--out", out, *flags)
+    usage = run(*FENLEI, "train", folder, *flags)
     scores = json.loads((out / "fenlei.json").read_bytes())["scores"]
     return {
         "accuracy": scores["test"]["accuracy"],

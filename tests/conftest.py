@@ -37,6 +37,13 @@ def model(request):
     return fenlei.load(request.getfixturevalue(f"{request.param}_folder"), threads=1)
 
 
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    from encoders import make_encoder
+
+    return make_encoder(tmp_path_factory.mktemp("bert"))
+
+
 @dataclass
 class Outcome:
     code: int

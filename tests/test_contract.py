@@ -9,9 +9,14 @@ import torch
 
 import fenlei
 from fenlei.nn.build import build_network
+from fenlei.nn.embedders import TableEmbedder
+from fenlei.nn.pretrained import PretrainedEmbedder
 from fenlei.text.normalize import Normalizer
+from fenlei.text.pieces import PieceFeaturizer
 from fenlei.text.tokens import TokenFeaturizer
+from fenlei.training.encoders import empty_encoder
 from fenlei.training.losses import loss_for
+from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.registry import RECIPES
 
 NETWORKS = [(name, {}) for name, recipe in RECIPES.items() if recipe.needs_torch]
@@ -22,6 +27,7 @@ VARIANTS = [
     ("transformer", {"embedding.dim": 20}),
     ("gru-att-capsule", {"tokens": "char", "routing": "static", "transforms": "shared"}),
     ("capsule-a", {"transforms": "full", "window": 2, "rounds": 1}),
+    ("bc-capsnet", {"transforms": "full", "widths": "1,2,3,4,5", "max_length": 10, "windows": 9}),
 ]
 KEYS = {"体育": "足球", "财经": "股票", "科技": "芯片"}
 
@@ -41,23 +47,32 @@ TEXTS = [*task(20, 2)[0], *(("股票来了" * 20)[:n] for n in range(1, 70, 3))]
 
 
 class Trained:
-    def __init__(self, name, settings, folder):
+    def __init__(self, name, settings, folder, encoder):
         known = {field for section in RECIPES[name].settings().values() for field in section}
         quick = {"epochs": 6, "token_dropout": 0, "buckets": 500, "precision": "float32"}
+        if RECIPES[name].has(Pretrained):
+            quick |= {"name": str(encoder), "int8": False, "batch_size": 16, "embedder_rate": 0.003}
         settings = {key: value for key, value in quick.items() if key in known} | settings
         fenlei.train(task(240, 0), name, folder, settings=settings, threads=1)
         self.model = fenlei.load(folder, threads=1)
-        manifest, files = self.model.manifest, self.model.bundle.files
+        manifest, self.files = self.model.manifest, self.model.bundle.files
         self.parts = RECIPES[name].configure(manifest.settings).parts
-        self.featurizer = TokenFeaturizer(
-            manifest.scorer.text, json.loads(files["vocabulary.json"])
-        )
+        if manifest.scorer.kind == "encoder":
+            tokenizer = self.files["tokenizer.json"].decode()
+            self.featurizer = PieceFeaturizer(manifest.scorer.text, tokenizer)
+        else:
+            vocabulary = json.loads(self.files["vocabulary.json"])
+            self.featurizer = TokenFeaturizer(manifest.scorer.text, vocabulary)
         self.network = self.fresh_network().eval()
-        self.network.load_state_dict(safetensors.torch.load(files["weights.safetensors"]))
+        self.network.load_state_dict(safetensors.torch.load(self.files["weights.safetensors"]))
 
     def fresh_network(self):
         torch.manual_seed(0)
-        return build_network(self.parts, self.featurizer.id_count, len(KEYS))
+        if isinstance(self.parts[0], Pretrained):
+            embedder = PretrainedEmbedder(empty_encoder(self.files["encoder.json"]), 0)
+        else:
+            embedder = TableEmbedder(self.parts[0], self.featurizer.id_count)
+        return build_network(embedder, self.parts[1:], len(KEYS))
 
     def inputs(self, texts):
         sequences = self.featurizer(Normalizer.fit(texts)(texts))
@@ -71,8 +86,8 @@ class Trained:
 
 
 @pytest.fixture(scope="module", params=NETWORKS + VARIANTS, ids=str)
-def trained(request, tmp_path_factory):
-    return Trained(*request.param, tmp_path_factory.mktemp("contract") / "model")
+def trained(request, tmp_path_factory, encoder):
+    return Trained(*request.param, tmp_path_factory.mktemp("contract") / "model", encoder)
 
 
 @pytest.mark.parametrize("reduced", [False, True], ids=["float32", "bfloat16"])

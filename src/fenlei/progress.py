@@ -1,9 +1,13 @@
 """How long work tells its caller what it is doing. The library itself never prints."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 Advance = Callable[[float], None]
+
+_ESTIMATE_AFTER_SECONDS = 15
 
 
 class Progress:
@@ -34,3 +38,20 @@ class Progress:
 
 
 SILENT = Progress()
+
+
+def with_estimate(advance: Advance, total: float, progress: Progress) -> Advance:
+    """`advance`, which also notes once how long the whole will take, as soon as that shows."""
+    started, done, is_noted = time.monotonic(), 0.0, False
+
+    def estimating(steps: float) -> None:
+        nonlocal done, is_noted
+        advance(steps)
+        done += steps
+        seconds = time.monotonic() - started
+        if not is_noted and seconds >= _ESTIMATE_AFTER_SECONDS:
+            is_noted = True
+            whole = timedelta(seconds=round(seconds * total / done))
+            progress.note(f"Estimated training time: {whole} in all, or less if it stops early")
+
+    return estimating

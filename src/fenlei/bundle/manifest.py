@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from fenlei.text.ngrams import NgramSpec
-from fenlei.text.tokens import TokenSpec
+from fenlei.text.tokens import PieceSpec, TokenSpec
 
 FORMAT = 1
 
@@ -18,6 +18,8 @@ CARD = "README.md"
 NORMALIZER = "normalizer.safetensors"
 LINEAR = "linear.safetensors"
 VOCABULARY = "vocabulary.json"
+TOKENIZER = "tokenizer.json"
+ENCODER_CONFIG = "encoder.json"
 GRAPH = "model.onnx"
 WEIGHTS = "weights.safetensors"
 
@@ -38,7 +40,13 @@ class NetworkScorer(Entry):
     text: TokenSpec
 
 
-Scorer = Annotated[LinearScorer | NetworkScorer, Field(discriminator="kind")]
+class EncoderScorer(Entry):
+    kind: Literal["encoder"] = "encoder"
+    text: PieceSpec
+    int8: bool = False
+
+
+Scorer = Annotated[LinearScorer | NetworkScorer | EncoderScorer, Field(discriminator="kind")]
 
 
 class Calibration(Entry):

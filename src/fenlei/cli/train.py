@@ -26,6 +26,13 @@ def train(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
     ] = None,
     config: Annotated[Path | None, Option(help="Settings in a TOML file.")] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME_OR_DIR", help="A Hugging Face encoder.")
+    ] = None,
+    init_from: Annotated[
+        Path | None, Option(metavar="DIR", help="Start from this saved network.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
     vectors: Annotated[Path | None, Option(help="Start from these word2vec text vectors.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     threads: Threads = None,
@@ -41,7 +48,10 @@ def train(
         dev=dev,
         settings=parse_assignments(assignments or []),
         config=config,
+        encoder=encoder,
         vectors=vectors,
+        init_from=init_from,
+        resume=resume,
         seed=seed,
         threads=threads,
         device=device,

@@ -1,16 +1,26 @@
 """From normalised characters to logits, for each kind of saved model."""
 
 import json
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 import numpy as np
 import safetensors.numpy
 
 from fenlei.arrays import Floats
-from fenlei.bundle.manifest import GRAPH, LINEAR, VOCABULARY, LinearScorer, NetworkScorer
+from fenlei.bundle.manifest import (
+    GRAPH,
+    LINEAR,
+    TOKENIZER,
+    VOCABULARY,
+    EncoderScorer,
+    LinearScorer,
+    NetworkScorer,
+)
 from fenlei.bundle.storage import Bundle
 from fenlei.text.ngrams import NgramFeaturizer
 from fenlei.text.normalize import Characters
+from fenlei.text.sequences import Sequences
 from fenlei.text.tokens import TokenFeaturizer
 
 # Small batches keep a layer's output in the processor's cache for the next.
@@ -26,8 +36,8 @@ def open_backend(bundle: Bundle, threads: int | None) -> Backend:
     match scorer := bundle.manifest.scorer:
         case LinearScorer():
             return LinearBackend(bundle, scorer)
-        case NetworkScorer():
-            return NetworkBackend(bundle, scorer, threads)
+        case NetworkScorer() | EncoderScorer():
+            return NetworkBackend(bundle.files, scorer, threads)
 
 
 class LinearBackend:
@@ -43,16 +53,26 @@ class LinearBackend:
 
 
 class NetworkBackend:
-    def __init__(self, bundle: Bundle, scorer: NetworkScorer, threads: int | None) -> None:
+    def __init__(
+        self, files: Mapping[str, bytes], scorer: NetworkScorer | EncoderScorer, threads: int | None
+    ) -> None:
         import onnxruntime
 
-        self._featurizer = TokenFeaturizer(scorer.text, json.loads(bundle.files[VOCABULARY]))
+        self._featurizer: Callable[[Characters], Sequences]
+        if isinstance(scorer, EncoderScorer):
+            from fenlei.text.pieces import PieceFeaturizer
+
+            self._featurizer = PieceFeaturizer(scorer.text, files[TOKENIZER].decode())
+        else:
+            self._featurizer = TokenFeaturizer(scorer.text, json.loads(files[VOCABULARY]))
+        # Padding changes the order of sums, and int8's rounding would magnify the difference.
+        self._padded = not (isinstance(scorer, EncoderScorer) and scorer.int8)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or 0
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it would keep a plan for every shape met
         self._session = onnxruntime.InferenceSession(
-            bundle.files[GRAPH], options, providers=["CPUExecutionProvider"]
+            files[GRAPH], options, providers=["CPUExecutionProvider"]
         )
 
     def logits(self, piece: Characters) -> Floats:
@@ -64,7 +84,7 @@ class NetworkBackend:
 
     def _run(self, output: str, piece: Characters) -> Floats:
         sequences = self._featurizer(piece)
-        batches = list(sequences.by_length(_BATCH_TOKENS))
+        batches = list(sequences.by_length(_BATCH_TOKENS, padded=self._padded))
         results = [
             self._session.run([output], {"token_ids": token_ids, "mask": mask})[0]
             for token_ids, mask in map(sequences.pad, batches)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from fenlei.nn.capsules import BranchedCapsulePooler, CapsulePooler
-from fenlei.nn.embedders import TableEmbedder
+from fenlei.nn.capsules import BranchedCapsulePooler, CapsulePooler, FusedCapsulePooler
 from fenlei.nn.encoders.attention import SelfAttentionEncoder, WeightingEncoder
 from fenlei.nn.encoders.convolution import ConvolutionEncoder, PyramidEncoder
 from fenlei.nn.encoders.excitation import ExcitationEncoder
@@ -11,13 +10,19 @@ from fenlei.nn.encoders.recurrent import RecurrentEncoder
 from fenlei.nn.encoders.transformer import TransformerEncoder
 from fenlei.nn.heads import CapsuleLengths, LinearClassifier
 from fenlei.nn.network import Embedder, Encoder, Head, Network, Pooler
-from fenlei.nn.poolers import AttentionPooler, FinalStatePooler, MaxPooler, MeanPooler
+from fenlei.nn.poolers import (
+    AttentionPooler,
+    FinalStatePooler,
+    FirstTokenPooler,
+    MaxPooler,
+    MeanPooler,
+)
 from fenlei.zoo import parts
 
 
-def build_network(recipe_parts: Sequence[parts.Part], id_count: int, label_count: int) -> Network:
-    first, *middle, pooling, last = recipe_parts
-    embedder = _embedder(first, id_count)
+def build_network(embedder: Embedder, rest: Sequence[parts.Part], label_count: int) -> Network:
+    """`rest` is the parts after the embedder, which depends on the data or on a download."""
+    *middle, pooling, last = rest
     dim = embedder.dim
     encoders = []
     for part in middle:
@@ -25,13 +30,6 @@ def build_network(recipe_parts: Sequence[parts.Part], id_count: int, label_count
         dim = encoders[-1].dim
     pooler = _pooler(pooling, dim, middle, label_count)
     return Network(embedder, encoders, pooler, _head(last, pooler.dim, label_count))
-
-
-def _embedder(part: parts.Part, id_count: int) -> Embedder:
-    match part:
-        case parts.Embedding():
-            return TableEmbedder(part, id_count)
-    raise TypeError(f"{part!r} is not an embedder")
 
 
 def _encoder(part: parts.Part, dim: int) -> Encoder:
@@ -57,12 +55,16 @@ def _pooler(part: parts.Part, dim: int, before: list[parts.Part], label_count: i
     match part:
         case parts.MaxPool():
             return MaxPooler(dim)
+        case parts.FirstToken():
+            return FirstTokenPooler(dim)
         case parts.MeanPool():
             return MeanPooler(dim)
         case parts.AttentionPool():
             return AttentionPooler(dim, part.dim)
         case parts.FinalStates() if isinstance(before[-1], parts.Recurrent):
             return FinalStatePooler(dim, before[-1].units)
+        case parts.FusedCapsules():
+            return FusedCapsulePooler(part, dim, label_count)
         case parts.Capsules():
             return CapsulePooler(part, dim, label_count)
         case parts.CapsuleBranches():

@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from fenlei.nn.encoders.convolution import ConvolutionEncoder
-from fenlei.nn.masking import token_counts, zero_padding
+from fenlei.nn.encoders.convolution import ConvolutionEncoder, SameConvolution
+from fenlei.nn.encoders.recurrent import RecurrentEncoder
+from fenlei.nn.masking import masked_softmax, token_counts, zero_padding
 from fenlei.nn.network import Pooler
 from fenlei.nn.routing import Routing, squash
-from fenlei.zoo.parts import CapsuleBranches, Capsules, Convolution
+from fenlei.zoo.parts import CapsuleBranches, Capsules, Convolution, FusedCapsules, Recurrent
 
 
 class PrimaryCapsules(nn.Module):
@@ -42,6 +43,30 @@ class CapsulePooler(Pooler):
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """(batch, tokens, dim) → (batch, labels × class size)."""
         return _to_classes(self.routing, self.primary(states, mask), mask)
+
+
+class FusedCapsulePooler(Pooler):
+    """BC-CapsNet: each filter is an attention over a BiGRU's states, and yields one capsule."""
+
+    def __init__(self, part: FusedCapsules, dim: int, label_count: int) -> None:
+        super().__init__(label_count * part.class_size)
+        self.recurrent = RecurrentEncoder(Recurrent(cell="gru", units=part.units), dim)
+        share, spare = divmod(part.filters, len(part.widths))
+        # No bias: the softmax over positions would cancel it.
+        self.filters = nn.ModuleList(
+            SameConvolution(dim, share + (index < spare), width, bias=False)
+            for index, width in enumerate(part.widths)
+        )
+        self.project = nn.Linear(self.recurrent.dim, part.size)
+        self.routing = Routing(part, part.filters, label_count, part.class_size, 3 / part.filters)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """(batch, tokens, dim) → (batch, labels × class size)."""
+        states = zero_padding(states, mask)
+        weights = masked_softmax(torch.cat([bank(states) for bank in self.filters], dim=-1), mask)
+        summaries = weights.transpose(1, 2) @ self.recurrent(states, mask)[0]
+        capsules = squash(self.project(summaries).float().tanh())
+        return self.routing(capsules.unsqueeze(2)).flatten(1)
 
 
 class BranchedCapsulePooler(Pooler):

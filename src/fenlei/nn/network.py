@@ -44,7 +44,10 @@ class Network(nn.Module):
 
     def forward(self, token_ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, tokens, slots), (batch, tokens) → logits (batch, labels), (batch, dim)."""
-        states = self.embedder(token_ids, mask)
+        return self.classify(self.embedder(token_ids, mask), mask)
+
+    def classify(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """`forward`, from the embedder's states (batch, tokens, dim) on."""
         for encoder in self.encoders:
             states, mask = encoder(states, mask)
         representation = self.pooler(states, mask)

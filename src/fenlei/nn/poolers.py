@@ -20,6 +20,12 @@ class MeanPooler(Pooler):
         return masked_mean(states, mask)
 
 
+class FirstTokenPooler(Pooler):
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """(batch, tokens, dim) → (batch, dim)."""
+        return states[:, 0]
+
+
 class AttentionPooler(Pooler):
     def __init__(self, dim: int, scoring_dim: int) -> None:
         super().__init__(dim)

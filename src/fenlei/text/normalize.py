@@ -60,13 +60,16 @@ class Normalizer:
         self._known[alphabet] = True
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> Self:
-        source, target = _folding_table()
-        seen = np.zeros(CODE_POINTS, bool)
-        for piece in cls(source, target, np.zeros(0, np.uint32)).pieces(texts):
+    def fit(cls, texts: Sequence[str], *, lower: bool = True) -> Self:
+        return cls(*_folding_table(lower), np.zeros(0, np.uint32)).knowing(texts)
+
+    def knowing(self, texts: Sequence[str]) -> Self:
+        """The same table, with the characters of these texts added to those met."""
+        seen = self._known.copy()
+        for piece in self.pieces(texts):
             seen[piece.codes] = True
         seen[SPACE] = False
-        return cls(source, target, np.flatnonzero(seen).astype(np.uint32))
+        return self.from_arrays(self._arrays | {"alphabet": np.flatnonzero(seen).astype(np.uint32)})
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Ints]) -> Self:
@@ -110,13 +113,13 @@ def _lengths(texts: Sequence[str]) -> Ints:
 
 
 @cache
-def _folding_table() -> tuple[Ints, Ints]:
+def _folding_table(lower: bool) -> tuple[Ints, Ints]:
     """Width, case, white space and traditional to simplified, wherever one character gives one."""
     from opencc import OpenCC
 
     table = np.arange(CODE_POINTS, dtype=np.uint32)
     for block in _CASED_OR_WIDE:
-        table[block.start : block.stop] = [ord(_fold(chr(code))) for code in block]
+        table[block.start : block.stop] = [ord(_fold(chr(code), lower)) for code in block]
     table[0xD800:0xE000] = 0xFFFD  # lone surrogates, which JSON can carry
     han = [chr(code) for block in _HAN for code in block]
     for old, new in zip(han, OpenCC("t2s").convert("\n".join(han)).split("\n"), strict=True):
@@ -128,8 +131,9 @@ def _folding_table() -> tuple[Ints, Ints]:
     return source, table[source]
 
 
-def _fold(character: str) -> str:
+def _fold(character: str, lower: bool) -> str:
     if character.isspace() or unicodedata.category(character) in ("Cc", "Cf"):
         return " "
     narrow = unicodedata.normalize("NFKC", character)
-    return (narrow if len(narrow) == 1 else character).lower()[0]
+    folded = narrow if len(narrow) == 1 else character
+    return folded.lower()[0] if lower else folded

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -35,24 +36,33 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def pad(self, windows: Ints, multiple: int = 1) -> tuple[Ints, Bools]:
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max())
+
+    def pad(self, windows: Ints, width: int = 1) -> tuple[Ints, Bools]:
         """`token_ids` (batch, tokens, slots) and `mask` (batch, tokens) of these windows.
 
         An empty window becomes one unknown token, so that no mask is all false.
         """
         lengths = self.lengths[windows, None]
-        places = np.arange(-(-max(1, lengths.max()) // multiple) * multiple)
+        places = np.arange(max(1, width, lengths.max()))
         real = places < lengths
         token_ids = np.zeros((*real.shape, self.ids.shape[1]), np.int64)
         token_ids[real] = self.ids[(self.starts[windows, None] + places)[real]]
         real[:, 0] = True
         return token_ids, real
 
-    def by_length(self, most_tokens: int) -> Iterator[Ints]:
-        """All windows, longest first, in batches of at most `most_tokens` once padded."""
+    def by_length(self, most_tokens: int, *, padded: bool = True) -> Iterator[Ints]:
+        """All windows, longest first, in batches of at most `most_tokens` once padded.
+
+        Unless `padded`, a batch holds windows of one length only.
+        """
         order = np.argsort(-self.lengths, kind="stable")
         while len(order):
             size = max(1, most_tokens // max(1, int(self.lengths[order[0]])))
+            if not padded:
+                size = int(np.sum(self.lengths[order[:size]] == self.lengths[order[0]]))
             yield order[:size]
             order = order[size:]
 

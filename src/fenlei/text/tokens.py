@@ -28,6 +28,13 @@ class TokenSpec(Settings):
     buckets: int = 0
 
 
+class PieceSpec(Settings):
+    """How a saved network reads text with a pretrained encoder's tokenizer."""
+
+    max_length: int
+    windows: int = 1
+
+
 class TokenFeaturizer:
     """Gives each token its own id, then its first characters' ids, then its n-grams' ids.
 

@@ -17,6 +17,7 @@ def shuffled_batches(lengths: Ints, batch_size: int, rng: np.random.Generator) -
     return [batches[index] for index in rng.permutation(len(batches))]
 
 
-def padding_multiple(longest: int) -> int:
+def padded_width(longest: int) -> int:
     """Long batches are padded to round lengths, as torch keeps a compiled kernel for each shape."""
-    return 1 << max(0, longest.bit_length() - 5)
+    multiple = 1 << max(0, longest.bit_length() - 5)
+    return -(-longest // multiple) * multiple

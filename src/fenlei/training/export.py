@@ -18,6 +18,7 @@ _TOLERANCE = 1e-3
 def export_graph(network: Network, sequences: Sequences) -> bytes:
     """Export at one shape, then compare at others, on ids drawn from `sequences`."""
     network.eval()
+    folded = fold(network, sequences.ids.shape[1])
     file = io.BytesIO()
     axes = {0: "batch", 1: "tokens"}
     # The TorchScript exporter takes a fraction of a second where the dynamo one takes five or
@@ -25,12 +26,12 @@ def export_graph(network: Network, sequences: Sequences) -> bytes:
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            fold(network, sequences.ids.shape[1]),
-            _batch(sequences, [9, 6, 4]),
+            folded,
+            _batch(sequences, [4, 3, 2]),
             file,  # type: ignore[arg-type]
             dynamo=False,
             opset_version=17,
-            do_constant_folding=False,  # folded tables would swell the file; loading builds them
+            do_constant_folding=folded is network,  # lookup tables are built on loading instead
             input_names=["token_ids", "mask"],
             output_names=["logits", "representation"],
             dynamic_axes={
@@ -49,7 +50,7 @@ def check_graph(graph: bytes, network: Network, sequences: Sequences) -> None:
     options.intra_op_num_threads = torch.get_num_threads()
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    longest = max(2, int(sequences.lengths.max()))
+    longest = max(2, sequences.longest)
     for lengths in ([1], [longest], [2, 1], [min(n, longest) for n in (23, 1, 14, 22, 3)]):
         token_ids, mask = _batch(sequences, lengths)
         with torch.no_grad():

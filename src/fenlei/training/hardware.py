@@ -1,11 +1,13 @@
 """Choosing the device and the arithmetic, and keeping a run's torch state to itself."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
-from fenlei.errors import SettingsError
+from fenlei.errors import SettingsError, TrainingError
+from fenlei.training.schedule import Schedule
 
 
 def choose_device(name: str) -> torch.device:
@@ -42,3 +44,33 @@ def isolated_run(seed: int, threads: int | None, device: torch.device) -> Iterat
             yield
         finally:
             torch.set_num_threads(previous)
+
+
+def random_states(device: torch.device) -> dict[str, torch.Tensor]:
+    states = {"cpu": torch.get_rng_state()}
+    if device.type != "cpu":
+        states[device.type] = torch.get_device_module(device).get_rng_state()
+    return states
+
+
+def set_random_states(states: dict[str, torch.Tensor], device: torch.device) -> None:
+    torch.set_rng_state(states["cpu"])
+    if device.type != "cpu" and device.type in states:
+        torch.get_device_module(device).set_rng_state(states[device.type])
+
+
+@contextmanager
+def explain_memory(schedule: Schedule) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Only CUDA has an exception class for it.
+        if not (
+            isinstance(error, MemoryError) or re.search("out of memory|allocate memory", str(error))
+        ):
+            raise
+        raise TrainingError(
+            f"The device ran out of memory. Lower micro_batch (now {schedule.micro_batch}) with "
+            "--set and add --resume: any checkpoint is kept, and the batch stays the same size. A "
+            "lower max_length saves memory too, but starts afresh."
+        ) from error

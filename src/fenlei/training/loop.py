@@ -1,26 +1,30 @@
 """The one training loop, for every network and device."""
 
-import copy
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 
-from fenlei.arrays import Floats, Ints
+from fenlei.arrays import Ints
 from fenlei.errors import TrainingError
 from fenlei.nn.network import Network
-from fenlei.progress import Advance, Progress
+from fenlei.progress import Advance, Progress, with_estimate
 from fenlei.text.sequences import Sequences
-from fenlei.training.batching import padding_multiple, shuffled_batches
+from fenlei.training.batching import shuffled_batches
+from fenlei.training.checkpoint import Checkpoint
+from fenlei.training.hardware import explain_memory, random_states, set_random_states
+from fenlei.training.history import Epoch, best_epoch, has_stalled
 from fenlei.training.losses import Loss
 from fenlei.training.optimizers import build_optimizers
+from fenlei.training.runner import Runner
 from fenlei.training.schedule import Schedule
+from fenlei.training.weights import Weights
 
 _AVERAGES_PER_EPOCH = 20
-_SCORING_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -29,118 +33,158 @@ class Examples:
     targets: Ints  # (texts,) label numbers
 
 
+@dataclass
+class _Position:
+    """How far the run is. The loss and the seconds are those of the epoch under way."""
+
+    step: int = 0
+    loss: float = 0.0
+    seconds: float = 0.0
+    history: list[Epoch] = field(default_factory=list)
+
+
 class Trainer:
     """Trains a network, and scores a running average of its weights on dev after each epoch."""
 
     def __init__(
-        self, network: Network, loss: Loss, schedule: Schedule, device: torch.device, seed: int
+        self,
+        runner: Runner,
+        loss: Loss,
+        schedule: Schedule,
+        data: tuple[Examples, Examples],
+        seed: int,
+        checkpoint: Checkpoint | None,
     ) -> None:
-        self._loss, self._schedule, self._device, self._seed = loss, schedule, device, seed
-        self._settings = schedule.settings
+        self._runner, self._loss, self._schedule, self._seed = runner, loss, schedule, seed
+        self._train, self._dev = data
+        self._settings, self._checkpoint = schedule.settings, checkpoint
+        self._targets = torch.from_numpy(self._train.targets.repeat(self._train.sequences.counts))
+        self._weights = Weights(runner.network, self._settings.averaging)
         # Accelerate's own device and precision are fixed for the process at first use; ours
         # belong to the run.
         self._accelerator = Accelerator(device_placement=False)
-        self._average = copy.deepcopy(network).to(device).eval()
-        optimizers = build_optimizers(network.to(device), schedule.settings)
-        self._network, *self._optimizers = self._accelerator.prepare(network, *optimizers)
-        self._step = self._averages = 0
-        self.history: list[dict[str, float]] = []
+        optimizers = build_optimizers(runner.network, self._settings)
+        self._optimizers = [self._accelerator.prepare(optimizer) for optimizer in optimizers]
+        self._at = _Position()
 
-    def fit(self, train: Examples, dev: Examples, progress: Progress) -> Network:
-        """The network of the best epoch, on the CPU."""
-        best = self._average
-        with progress.task("Training", self._schedule.steps) as advance:
-            while len(self.history) < self._schedule.epochs and not self._has_stalled():
-                started = time.perf_counter()
-                train_loss = self._run_epoch(train, advance)
-                logits = self._score(dev.sequences)
-                epoch = {
-                    "epoch": len(self.history) + 1,
-                    "train_loss": train_loss,
-                    "dev_loss": self._loss(*map(torch.from_numpy, (logits, dev.targets))).item(),
-                    "dev_accuracy": float(np.mean(logits.argmax(axis=1) == dev.targets)),
-                    "seconds": time.perf_counter() - started,
-                }
-                self._check_finite(epoch["dev_loss"])
-                self.history.append(epoch)
-                if epoch is self.best_epoch:
-                    best = copy.deepcopy(self._average)
+    def fit(self, progress: Progress) -> tuple[Network, list[Epoch]]:
+        """The network of the best epoch, on the CPU, and every epoch's figures."""
+        at, schedule = self._at, self._schedule
+        steps = schedule.steps - at.step
+        with progress.task("Training", steps) as advance, explain_memory(schedule):
+            advance = with_estimate(advance, steps, progress)
+            while at.step < schedule.steps and not has_stalled(at.history, self._settings.patience):
+                self._finish_epoch(advance)
+                epoch = self._score_epoch()
+                self._save()
                 progress.note(
-                    f"Epoch {epoch['epoch']} of at most {self._schedule.epochs}: "
-                    f"loss {train_loss:.3f}, dev accuracy {epoch['dev_accuracy']:.2%}"
+                    f"Epoch {epoch['epoch']} of at most {schedule.epochs}: loss "
+                    f"{epoch['train_loss']:.3f}, dev accuracy {epoch['dev_accuracy']:.2%}"
                 )
-        self._accelerator.free_memory()
-        return best.cpu()
+        progress.note(f"Keeping the weights of epoch {best_epoch(at.history)['epoch']}")
+        self._weights.load(self._weights.best)
+        return self._runner.network.cpu().eval(), at.history
 
-    @property
-    def best_epoch(self) -> dict[str, float]:
-        return max(self.history, key=lambda epoch: (epoch["dev_accuracy"], -epoch["dev_loss"]))
+    def restore(self, state: dict[str, Any]) -> None:
+        """Go on from a checkpoint's state."""
+        self._at = _Position(**state["position"])
+        weights, device = self._weights, self._runner.device
+        weights.load(state["current"])
+        weights.average = [mean.to(device) for mean in state["average"]]
+        weights.best, weights.updates = state["best"], state["updates"]
+        for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
+            moments = {int(index): values for index, values in saved["state"].items()}
+            optimizer.load_state_dict(saved | {"state": moments})
+        if self._at.step < self._schedule.steps:
+            met = [
+                part for batch in self._batches(0)[: self._at.step] for part in self._parts(batch)
+            ]
+            self._runner.refill(self._train.sequences, met)
+            if self._at.history:
+                dev = self._dev.sequences
+                self._runner.refill(dev, self._runner.scoring_batches(dev))
+        set_random_states(state["random"], device)
 
-    def _has_stalled(self) -> bool:
-        if not self.history:
-            return False
-        lowest = min(self.history, key=lambda epoch: epoch["dev_loss"])
-        last_gain = max(self.best_epoch["epoch"], lowest["epoch"])
-        return len(self.history) - last_gain >= self._settings.patience
+    def _save(self) -> None:
+        if self._checkpoint is None:
+            return
+        weights = self._weights
+        state = {
+            "position": asdict(self._at),
+            "current": weights.current,
+            "average": weights.average,
+            "best": weights.best,
+            "updates": weights.updates,
+            "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
+            "random": random_states(self._runner.device),
+        }
+        self._checkpoint.save(state)
 
-    def _run_epoch(self, train: Examples, advance: Advance) -> float:
-        self._network.train()
-        sequences = train.sequences
-        targets = torch.from_numpy(train.targets.repeat(sequences.counts))
-        rng = np.random.default_rng([self._seed, len(self.history)])
-        batches = shuffled_batches(sequences.lengths, self._schedule.batch_size, rng)
+    def _batches(self, epoch: int) -> list[Ints]:
+        rng = np.random.default_rng([self._seed, epoch])
+        return shuffled_batches(self._train.sequences.lengths, self._schedule.batch_size, rng)
+
+    def _parts(self, batch: Ints) -> list[Ints]:
+        return np.array_split(batch, math.ceil(len(batch) / self._schedule.micro_batch))
+
+    def _finish_epoch(self, advance: Advance) -> None:
+        at = self._at
+        self._runner.network.train()
+        batches = self._batches(len(at.history))
         between_averages = math.ceil(len(batches) / _AVERAGES_PER_EPOCH)
-        total = 0.0
-        for index, windows in enumerate(batches):
-            logits = self._forward(self._network, sequences, windows)
-            loss = self._loss(logits, targets[windows].to(self._device))
-            total += self._check_finite(loss.item()) * len(windows)
-            self._accelerator.backward(loss)
-            self._update()
-            if (len(batches) - 1 - index) % between_averages == 0:
-                self._update_average()
+        for index in range(at.step % len(batches), len(batches)):
+            started = time.perf_counter()
+            at.loss += self._step(batches[index])
+            at.step += 1
+            left = len(batches) - 1 - index
+            if left % between_averages == 0:
+                self._weights.update_average()
+            at.seconds += time.perf_counter() - started
+            if left and self._checkpoint and self._checkpoint.is_due:
+                self._save()
             advance(1)
-        return total / len(sequences)
 
-    def _update(self) -> None:
-        gradients = [(weight, weight.grad) for weight in self._network.parameters()]
-        dense = [weight for weight, grad in gradients if grad is not None and not grad.is_sparse]
+    def _step(self, batch: Ints) -> float:
+        """One update, accumulated over the batch's parts. Returns the sum of the rows' losses."""
+        total = 0.0
+        for windows in self._parts(batch):
+            logits = self._runner.logits(self._train.sequences, windows)
+            loss = self._loss(logits, self._targets[windows].to(logits.device))
+            total += self._check_finite(loss.item()) * len(windows)
+            self._accelerator.backward(loss * (len(windows) / len(batch)))
+        dense = [w for w in self._weights.current if w.grad is not None and not w.grad.is_sparse]
         self._accelerator.clip_grad_norm_(dense, 1.0)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * self._schedule.rate_factor(self._step)
+                group["lr"] = group["peak"] * self._schedule.rate_factor(self._at.step)
             optimizer.step()
             optimizer.zero_grad()
-        self._step += 1
+        return total
 
-    @torch.no_grad()
-    def _update_average(self) -> None:
-        # The decay starts low, so that the untrained weights are soon forgotten.
-        decay = min(self._settings.averaging, self._averages / (self._averages + 10))
-        self._averages += 1
-        for mean, weight in zip(
-            self._average.parameters(), self._network.parameters(), strict=True
-        ):
-            mean.lerp_(weight, 1 - decay)
-
-    @torch.no_grad()
-    def _score(self, sequences: Sequences) -> Floats:
-        batches = list(sequences.by_length(_SCORING_TOKENS))
-        logits = torch.cat([self._forward(self._average, sequences, batch) for batch in batches])
-        return sequences.combine(logits.cpu().numpy()[np.argsort(np.concatenate(batches))])
-
-    def _forward(self, network: Network, sequences: Sequences, windows: Ints) -> torch.Tensor:
-        multiple = padding_multiple(int(sequences.lengths[windows].max()))
-        inputs = (torch.from_numpy(x).to(self._device) for x in sequences.pad(windows, multiple))
-        reduced = self._settings.precision == "bfloat16"
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=reduced):
-            return network(*inputs)[0].float()
+    def _score_epoch(self) -> Epoch:
+        at, targets = self._at, self._dev.targets
+        with self._weights.averaged():
+            logits = self._runner.score(self._dev.sequences)
+        dev_loss = self._loss(torch.from_numpy(logits), torch.from_numpy(targets)).item()
+        epoch = {
+            "epoch": len(at.history) + 1,
+            "train_loss": at.loss / len(self._targets),
+            "dev_loss": self._check_finite(dev_loss),
+            "dev_accuracy": float(np.mean(logits.argmax(axis=1) == targets)),
+            "seconds": at.seconds,
+        }
+        at.history.append(epoch)
+        at.loss = at.seconds = 0.0
+        if epoch is best_epoch(at.history):
+            self._weights.keep_as_best()
+        return epoch
 
     def _check_finite(self, loss: float) -> float:
         if not math.isfinite(loss):
             raise TrainingError(
-                f"The loss stopped being finite in epoch {len(self.history) + 1}, so no model was "
-                f"saved. Lower learning_rate (now {self._settings.learning_rate:g}) with --set, "
-                "or try --set precision=float32."
+                f"The loss stopped being finite in epoch {len(self._at.history) + 1}, so no model "
+                f"was saved. Lower learning_rate (now {self._settings.learning_rate:g}) and "
+                f"embedder_rate (now {self._settings.embedder_rate}) with --set, or try --set "
+                "precision=float32."
             )
         return loss

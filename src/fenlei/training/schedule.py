@@ -9,8 +9,6 @@ import numpy as np
 from fenlei.arrays import Ints
 from fenlei.zoo.settings import Training
 
-_FEWEST_EPOCHS = 4
-
 
 @dataclass(frozen=True)
 class Schedule:
@@ -25,10 +23,15 @@ class Schedule:
         epochs, batch_size = settings.epochs, settings.batch_size
         if epochs == "auto":
             affordable = round(settings.token_budget / max(1, int(lengths.sum())))
-            epochs = min(max(affordable, _FEWEST_EPOCHS), settings.max_epochs)
+            epochs = min(max(affordable, settings.min_epochs), settings.max_epochs)
         if batch_size == "auto":  # about 250 steps an epoch
             batch_size = 1 << int(np.clip(round(math.log2(len(lengths) / 250)), 4, 7))
         return cls(settings, epochs, batch_size, math.ceil(len(lengths) / batch_size))
+
+    @property
+    def micro_batch(self) -> int:
+        size = self.settings.micro_batch
+        return self.batch_size if size == "auto" else size
 
     @property
     def steps(self) -> int:

@@ -26,12 +26,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         model: str | None = None,
         *,
         settings: Mapping[str, Any] | None = None,
+        encoder: str | None = None,
+        vectors: str | None = None,
         seed: int = 0,
         threads: int | None = None,
         device: str = "auto",
     ) -> None:
         self.model = model
         self.settings = settings
+        self.encoder = encoder
+        self.vectors = vectors
         self.seed = seed
         self.threads = threads
         self.device = device

@@ -1,91 +1,137 @@
 """From labelled texts to the files of a network. Importing this imports torch."""
 
-import json
+from dataclasses import replace
 
 import safetensors.torch
 import torch
 
-from fenlei.bundle.manifest import GRAPH, VOCABULARY, WEIGHTS, NetworkScorer
+from fenlei.bundle.manifest import GRAPH, WEIGHTS
+from fenlei.bundle.storage import Bundle
+from fenlei.data.dataset import Dataset
+from fenlei.errors import warn
 from fenlei.nn.build import build_network
-from fenlei.nn.embedders import TableEmbedder
-from fenlei.text.normalize import Normalizer
-from fenlei.text.tokens import TokenFeaturizer, TokenSpec, Unit
-from fenlei.text.words import is_spaced
+from fenlei.nn.network import Network
+from fenlei.nn.transfer import transfer
+from fenlei.training.checkpoint import Checkpoint
 from fenlei.training.export import export_graph
 from fenlei.training.hardware import choose_device, choose_precision, isolated_run
+from fenlei.training.history import Epoch, best_epoch
 from fenlei.training.loop import Examples, Trainer
 from fenlei.training.losses import loss_for
+from fenlei.training.runner import Runner
 from fenlei.training.schedule import Schedule
+from fenlei.workflows.front import Front
+from fenlei.workflows.int8 import try_int8
 from fenlei.workflows.job import Fitted, Job, label_numbers
-from fenlei.workflows.vectors import pretrained_vectors
-from fenlei.zoo.settings import Tokens, Training
+from fenlei.zoo.parts import Pretrained
+from fenlei.zoo.recipe import Recipe
+from fenlei.zoo.settings import Training
 
 
 def fit(job: Job) -> Fitted:
     device = choose_device(job.device)
-    recipe, text = job.recipe, job.recipe.section(Tokens)
-    with job.progress.task("Reading tokens", None):
-        normalizer = Normalizer.fit(job.train.texts)
-        characters = normalizer(job.train.texts)
-        spec = _spec(text, is_spaced([characters]))
-        by_character = spec.unit == "characters"
-        most = (5000 if by_character else 30_000) if text.vocabulary == "auto" else text.vocabulary
-        featurizer = TokenFeaturizer.fit(spec, characters, most, text.min_count)
-        train = Examples(featurizer(characters), label_numbers(job.train, job.labels))
-        dev = Examples(featurizer(normalizer(job.dev.texts)), label_numbers(job.dev, job.labels))
-    if train.sequences.is_cut.any():
-        job.progress.note(
-            f"The limit of {spec.max_length * spec.windows:,} tokens cuts "
-            f"{train.sequences.is_cut.mean():.1%} of the training texts. To read more of them, "
-            "raise max_length or windows with --set."
-        )
-    pretrained = None
-    if job.vectors:
-        pretrained = pretrained_vectors(
-            job.vectors, featurizer, normalizer, train.sequences, job.progress
-        )
-        recipe = recipe.configure({"embedding.dim": pretrained[1].shape[1]})
-    if recipe.section(Training).embedder_rate == "auto":
-        recipe = recipe.configure({"embedder_rate": recipe.section(Training).learning_rate})
-    if recipe.section(Training).precision == "auto":
-        recipe = recipe.configure({"precision": choose_precision(device)})
-    schedule = Schedule.plan(recipe.section(Training), train.sequences.lengths)
     with isolated_run(job.seed, job.threads, device):
-        network = build_network(recipe.parts, featurizer.id_count, len(job.labels))
-        if pretrained and isinstance(network.embedder, TableEmbedder):
-            network.embedder.start_from(*map(torch.from_numpy, pretrained))
-        trainer = Trainer(network, loss_for(recipe.parts[-1]), schedule, device, job.seed)
-        network = trainer.fit(train, dev, job.progress)
-        job.progress.note(f"Keeping the weights of epoch {trainer.best_epoch['epoch']}")
+        front = _prepare(job)
+        train, dev = (_examples(front, data, job) for data in (job.train, job.dev))
+        _note_cut_texts(front, train, job)
+        recipe, schedule = _plan(front.recipe, train, device)
+        network = build_network(front.embedder, recipe.parts[1:], len(job.labels))
+        if job.start:
+            _inherit(job.start, network, job.labels, front.inherited_ids)
+        network, history = _train(job, recipe, schedule, network, (train, dev), device)
         with job.progress.task("Exporting and checking the graph", None):
             graph = export_graph(network, train.sequences)
+    weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
+    files = front.files | {GRAPH: graph, WEIGHTS: safetensors.torch.save(weights)}
+    libraries = ("torch", "onnxruntime", *front.libraries)
+    fitted = Fitted(recipe, front.normalizer, front.scorer, files, libraries, history)
+    if recipe.has(Pretrained):
+        return try_int8(fitted, job, best_epoch(history)["dev_accuracy"])
+    return fitted
+
+
+def _prepare(job: Job) -> Front:
+    if job.recipe.has(Pretrained):
+        from fenlei.workflows import front_encoder
+
+        return front_encoder.prepare(job)
+    from fenlei.workflows import front_table
+
+    return front_table.prepare(job)
+
+
+def _examples(front: Front, data: Dataset, job: Job) -> Examples:
+    return Examples(front.featurizer(front.normalizer(data.texts)), label_numbers(data, job.labels))
+
+
+def _note_cut_texts(front: Front, train: Examples, job: Job) -> None:
+    text, share = front.scorer.text, train.sequences.is_cut.mean()
+    advice = " To read more of them, raise max_length or windows with --set." if share else ""
+    job.progress.note(
+        f"The limit of {text.max_length * text.windows:,} tokens cuts {share:.1%} of the training "
+        f"texts.{advice}"
+    )
+
+
+def _plan(recipe: Recipe, train: Examples, device: torch.device) -> tuple[Recipe, Schedule]:
+    settings = recipe.section(Training)
+    schedule = Schedule.plan(settings, train.sequences.lengths)
     chosen = {
-        "tokens": "char" if by_character else "word",
-        "vocabulary": most,
         "epochs": schedule.epochs,
         "batch_size": schedule.batch_size,
+        "micro_batch": schedule.micro_batch,
+        "embedder_rate": settings.learning_rate,
+        "precision": choose_precision(device),
     }
-    files = {
-        VOCABULARY: json.dumps(featurizer.vocabulary, ensure_ascii=False).encode(),
-        GRAPH: graph,
-        WEIGHTS: safetensors.torch.save(network.state_dict()),
-    }
-    libraries = ("torch", "onnxruntime", "rjieba")
-    scorer = NetworkScorer(text=spec)
-    return Fitted(recipe.configure(chosen), normalizer, scorer, files, libraries, trainer.history)
+    recipe = recipe.configure({k: v for k, v in chosen.items() if getattr(settings, k) == "auto"})
+    return recipe, replace(schedule, settings=recipe.section(Training))
 
 
-def _spec(text: Tokens, spaced: bool) -> TokenSpec:
-    unit: Unit = "characters"
-    if spaced and text.tokens != "char":
-        unit = "spaced-words"
-    elif text.tokens == "word":
-        unit = "chinese-words"
-    return TokenSpec(
-        unit=unit,
-        max_length=text.max_length,
-        windows=text.windows,
-        spelling=text.spelling if unit == "chinese-words" else 0,
-        ngrams=text.ngrams,
-        buckets=text.buckets if text.ngrams > 1 else 0,
-    )
+def _inherit(start: Bundle, network: Network, labels: list[str], ids: dict[int, int]) -> None:
+    old = start.manifest.labels
+    shared = {new: old.index(label) for new, label in enumerate(labels) if label in old}
+    transfer(safetensors.torch.load(start.files[WEIGHTS]), network, shared, ids)
+
+
+def _train(
+    job: Job,
+    recipe: Recipe,
+    schedule: Schedule,
+    network: Network,
+    data: tuple[Examples, Examples],
+    device: torch.device,
+) -> tuple[Network, list[Epoch]]:
+    checkpoint = Checkpoint(job.checkpoint, _identity(job, recipe)) if job.checkpoint else None
+    cache_mb = recipe.section(Pretrained).cache_mb if recipe.has(Pretrained) else 0
+    runner = Runner(network, device, schedule.settings.precision, cache_mb)
+    trainer = Trainer(runner, loss_for(recipe.parts[-1]), schedule, data, job.seed, checkpoint)
+    if checkpoint and checkpoint.path.exists() and job.resume:
+        with job.progress.task(f"Resuming from {checkpoint.path}", None):
+            trainer.restore(checkpoint.load())
+        job.progress.note(f"Resumed from {checkpoint.path}")
+    elif checkpoint and checkpoint.path.exists():
+        warn(
+            f"{checkpoint.path}: holds an unfinished run, which this one will replace. To go "
+            "on with it, stop and add --resume."
+        )
+    elif job.resume:
+        job.progress.note("There is no checkpoint to resume from, so training starts afresh.")
+    return trainer.fit(job.progress)
+
+
+def _identity(job: Job, recipe: Recipe) -> dict[str, object]:
+    """All that a resumed run must share. Settings for memory and export may change."""
+    settings = {
+        f"{section}.{field}": value
+        for section, values in recipe.settings().items()
+        for field, value in values.items()
+        if field not in ("micro_batch", "cache_mb", "int8")
+    }
+    return settings | {
+        "model": recipe.name,
+        "seed": job.seed,
+        "training data": job.train.sha256(),
+        "dev data": job.dev.sha256(),
+        "vectors": job.vectors and [job.vectors.name, job.vectors.stat().st_size],
+        "init_from": job.start and job.start.manifest.files,
+    }

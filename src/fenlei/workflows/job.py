@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 
 from fenlei.arrays import Ints
-from fenlei.bundle.manifest import Scorer
+from fenlei.bundle.manifest import NORMALIZER, Scorer
+from fenlei.bundle.storage import Bundle
 from fenlei.data.dataset import Dataset
 from fenlei.progress import Progress
 from fenlei.text.normalize import Normalizer
@@ -26,6 +28,9 @@ class Job:
     device: str
     progress: Progress
     vectors: Path | None = None
+    start: Bundle | None = None  # a saved model to start from
+    checkpoint: Path | None = None
+    resume: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,3 +48,11 @@ class Fitted:
 def label_numbers(data: Dataset, labels: list[str]) -> Ints:
     numbers = {label: number for number, label in enumerate(labels)}
     return np.fromiter(map(numbers.__getitem__, data.labels), np.int64, len(data))
+
+
+def fit_normalizer(job: Job, *, lower: bool = True) -> Normalizer:
+    """A model that starts from another keeps its table, and the characters that it had met."""
+    if job.start is None:
+        return Normalizer.fit(job.train.texts, lower=lower)
+    inherited = Normalizer.from_arrays(safetensors.numpy.load(job.start.files[NORMALIZER]))
+    return inherited.knowing(job.train.texts)

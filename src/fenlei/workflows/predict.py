@@ -24,7 +24,7 @@ _CHUNK_CHARACTERS = 1_000_000
 
 def chunk_size(model: Model) -> int:
     """Texts per call: enough to batch well, few enough for progress to move."""
-    return 4096 if model.manifest.scorer.kind == "linear" else 1024
+    return {"linear": 4096, "encoder": 512}.get(model.manifest.scorer.kind, 1024)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from fenlei.bundle.manifest import NORMALIZER, Calibration, DataRecord, Manifest, Probe
-from fenlei.bundle.storage import Bundle, check_target
-from fenlei.config import read_config
+from fenlei.bundle.storage import Bundle, check_target, read_bundle
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.options import ReadOptions
 from fenlei.data.splits import hold_out
@@ -25,9 +24,9 @@ from fenlei.workflows.evaluate import run_model, score_logits
 from fenlei.workflows.extras import require_extra
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits
 from fenlei.workflows.job import Fitted, Job, label_numbers
+from fenlei.workflows.recipes import choose_recipe
 from fenlei.zoo.parts import Embedding
 from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.registry import DEFAULT, get_recipe
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 MOST_LABELS = 2000
@@ -48,7 +47,10 @@ def train(
     dev: Data | None = None,
     settings: Mapping[str, Any] | None = None,
     config: StrPath | None = None,
+    encoder: StrPath | None = None,
     vectors: StrPath | None = None,
+    init_from: StrPath | None = None,
+    resume: bool = False,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
@@ -61,14 +63,17 @@ def train(
     `data` is a file, a folder of splits, "sample" or `(texts, labels)`. `settings` win over the
     TOML file `config`. The dev and test scores are in the result's `manifest.scores`.
     """
-    from_file = read_config(Path(config)) if config else {}
-    recipe = get_recipe(model or DEFAULT).configure(from_file, settings or {})
+    start = read_bundle(Path(init_from)) if init_from else None
+    recipe = choose_recipe(model, settings, config, encoder, start)
     _check_run(seed, threads, device)
     if out is not None:
         check_target(Path(out))
-    if vectors is not None and not any(isinstance(part, Embedding) for part in recipe.parts):
+    elif resume:
+        raise SettingsError("resume needs `out`, beside which the checkpoint is kept.")
+    if vectors is not None and (start or not recipe.has(Embedding)):
         raise SettingsError(
-            f"{recipe.name} has no embedding for --vectors to fill. Choose a model such as textcnn."
+            f"This {recipe.name} has no embedding for --vectors to fill. They go with a new "
+            "network, such as --model textcnn."
         )
     fit = _fitter(recipe)
     options = ReadOptions(**reading)
@@ -83,9 +88,10 @@ def train(
             "Spell the labels alike in both."
         )
     progress.note(
-        f"Training {recipe.name}{'' if model else ' (the default)'} on {len(train_rows):,} rows, "
-        f"{len(labels)} labels"
+        f"Training {recipe.name}{'' if model or start else ' (the default)'} on "
+        f"{len(train_rows):,} rows, {len(labels)} labels"
     )
+    checkpoint = Path(f"{Path(out).resolve()}.checkpoint") if out and recipe.needs_torch else None
     job = Job(
         recipe,
         labels,
@@ -95,7 +101,10 @@ def train(
         threads,
         device,
         progress,
-        Path(vectors) if vectors else None,
+        vectors=Path(vectors) if vectors else None,
+        start=start,
+        checkpoint=checkpoint,
+        resume=resume,
     )
     result = Model(_bundle(fit(job), job, splits.train), threads)
 
@@ -112,6 +121,8 @@ def train(
     )
     if out is not None:
         result.save(out, slim=slim)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
     return result
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from fenlei.config import Settings
-from fenlei.zoo.settings import NonNegative, Share, Size, Span, Spans
+from fenlei.zoo.settings import Auto, NonNegative, Share, Size, Span, Spans
 
 Widths = Annotated[Spans, Field(min_length=1)]
 Small = Annotated[int, Field(ge=1, le=256)]
@@ -22,6 +22,17 @@ class Embedding(Part):
     """Share of ids hidden while training."""
     channel_dropout: Share = 0.0
     """Share of the numbers hidden throughout a text while training."""
+
+
+class Pretrained(Part):
+    name: Annotated[str, Field(min_length=1)] = "auto"
+    """A Hugging Face name or a folder, as --encoder. auto: BERT, in Chinese or English."""
+    frozen_layers: Annotated[int, Field(ge=0)] | Auto = "auto"
+    """Lowest layers left as they are, with the embeddings unless 0. auto: a third."""
+    cache_mb: Annotated[int, Field(ge=0)] = 1024
+    """Memory for the frozen layers' output, which later epochs reuse."""
+    int8: bool | Auto = "auto"
+    """Predict in int8. auto: if dev accuracy falls by no more than 0.5 points."""
 
 
 class Convolution(Part):
@@ -99,6 +110,10 @@ class FinalStates(Part):
     """A recurrent encoder's state after the whole text, in each of its directions."""
 
 
+class FirstToken(Part):
+    """The state of the first token, which is a pretrained encoder's [CLS]."""
+
+
 class MeanPool(Part):
     """The mean over positions."""
 
@@ -132,6 +147,21 @@ class CapsuleBranches(Routed):
     """Positions that vote for a convolutional capsule."""
     conv_types: Small = 16
     """Convolutional capsules at each position."""
+
+
+class FusedCapsules(Routed):
+    units: Size = 128
+    """The BiGRU's units in each direction."""
+    widths: Widths = (3, 4, 5)
+    """Widths of the convolutions that attend to the BiGRU's states."""
+    filters: Size = 96
+    """Filters of all widths together; each gives one primary capsule."""
+
+    @model_validator(mode="after")
+    def _a_filter_for_each_width(self) -> Self:
+        if self.filters < len(self.widths):
+            raise ValueError("there must be at least as many filters as widths")
+        return self
 
 
 class MaxPool(Part):

@@ -26,6 +26,9 @@ class Recipe:
     def needs_torch(self) -> bool:
         return bool(self.parts)
 
+    def has(self, kind: type[Settings]) -> bool:
+        return any(isinstance(section, kind) for section in self.sections.values())
+
     def section(self, kind: type[Section]) -> Section:
         return next(section for section in self.sections.values() if isinstance(section, kind))
 

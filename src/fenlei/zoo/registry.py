@@ -1,7 +1,7 @@
 """Every model that `--model` names."""
 
 from fenlei.errors import SettingsError, suggest
-from fenlei.zoo import scratch
+from fenlei.zoo import pretrained, scratch
 from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.settings import Ngrams, Solver
 
@@ -13,7 +13,7 @@ NGRAM = Recipe(
     sections={"text": Ngrams(), "training": Solver()},
 )
 
-RECIPES = {recipe.name: recipe for recipe in (NGRAM, *scratch.RECIPES)}
+RECIPES = {recipe.name: recipe for recipe in (NGRAM, *scratch.RECIPES, *pretrained.RECIPES)}
 DEFAULT = NGRAM.name
 
 

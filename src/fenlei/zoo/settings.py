@@ -67,9 +67,18 @@ class Tokens(Settings):
     """Vectors that the hashed n-grams share."""
 
 
+class Pieces(Settings):
+    max_length: Annotated[int, Field(ge=4, le=65536)] = 128
+    """The encoder's tokens read at once, with its special ones. Beyond its limit, in windows."""
+    windows: Count = 1
+    """A longer text is read in up to this many windows, whose answers are averaged."""
+
+
 class Training(Settings):
     epochs: Count | Auto = "auto"
-    """Most passes over the data. auto: as many as token_budget allows, from 4 to max_epochs."""
+    """Most passes over the data. auto: as many as token_budget allows, within the next two."""
+    min_epochs: Count = 4
+    """The floor of epochs=auto."""
     max_epochs: Count = 20
     """The ceiling of epochs=auto."""
     token_budget: Count = 9_000_000
@@ -78,6 +87,8 @@ class Training(Settings):
     """Stop after this many epochs without a better dev accuracy or loss."""
     batch_size: Count | Auto = "auto"
     """Texts per step. auto: 16 to 128, growing with the data."""
+    micro_batch: Count | Auto = "auto"
+    """Texts run at once; gradients add up over a batch. Lower it to save memory. auto: all."""
     learning_rate: Positive = 0.005
     """AdamW's peak rate."""
     embedder_rate: Positive | Auto = "auto"
