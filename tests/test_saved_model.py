@@ -37,7 +37,9 @@ def test_released_models_answer_as_they_did(path):
     model = fenlei.load(path.with_suffix(""))
     assert model.predict(expected["texts"]) == expected["labels"]
     probabilities = model.predict_proba(expected["texts"])
-    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-4)
+    # In int8, another processor's last bit can tip a rounding.
+    tolerance = 0.01 if getattr(model.manifest.scorer, "int8", False) else 1e-4
+    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=tolerance)
 
 
 def test_a_slim_copy_answers_alike(folder, tmp_path):

@@ -20,7 +20,10 @@ def load_encoder(name: str) -> tuple[Any, str]:
     """The model in float32, and its tokenizer as JSON. `name` is a hub name or a folder."""
     is_folder = Path(name).is_dir()
     unreachable = None if is_folder else _why_unreachable(name)
-    source = {"local_files_only": is_folder or bool(unreachable), "trust_remote_code": False}
+    source: dict[str, Any] = {
+        "local_files_only": is_folder or bool(unreachable),
+        "trust_remote_code": False,
+    }
     try:
         with _quiet():
             _check_config(name, transformers.PretrainedConfig.get_config_dict(name, **source)[0])
