@@ -1,4 +1,6 @@
 import io
+import os
+import shutil
 import sys
 from dataclasses import dataclass
 
@@ -42,6 +44,32 @@ def encoder(tmp_path_factory):
     from encoders import make_encoder
 
     return make_encoder(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser):
+    """An offline page, which must raise no error, open no alert and ask for nothing outside."""
+    faults = []
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))
+        yield page
+    assert faults == []
 
 
 @dataclass

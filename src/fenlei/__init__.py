@@ -7,11 +7,14 @@ if TYPE_CHECKING:
     from fenlei.data.catalog import get_dataset as get_dataset
     from fenlei.errors import FenleiError as FenleiError
     from fenlei.errors import FenleiWarning as FenleiWarning
+    from fenlei.evaluation.comparison import Comparison as Comparison
     from fenlei.evaluation.metrics import Scores as Scores
+    from fenlei.inference.explain import Explanation as Explanation
     from fenlei.inference.model import Answer as Answer
     from fenlei.inference.model import Model as Model
     from fenlei.inference.model import load as load
     from fenlei.progress import Progress as Progress
+    from fenlei.workflows.compare import compare as compare
     from fenlei.workflows.estimator import TextClassifier as TextClassifier
     from fenlei.workflows.evaluate import evaluate as evaluate
     from fenlei.workflows.predict import embed_file as embed_file
@@ -21,12 +24,15 @@ if TYPE_CHECKING:
 # Each name is imported at first use, so that prediction never waits for scikit-learn.
 _HOMES = {
     "Answer": "inference.model",
+    "Comparison": "evaluation.comparison",
+    "Explanation": "inference.explain",
     "FenleiError": "errors",
     "FenleiWarning": "errors",
     "Model": "inference.model",
     "Progress": "progress",
     "Scores": "evaluation.metrics",
     "TextClassifier": "workflows.estimator",
+    "compare": "workflows.compare",
     "embed_file": "workflows.predict",
     "evaluate": "workflows.evaluate",
     "get_dataset": "data.catalog",

@@ -51,25 +51,37 @@ def override(sections: Mapping[str, Settings], *layers: Mapping[str, Any]) -> di
     """
     values = {name: section.model_dump() for name, section in sections.items()}
     for layer in layers:
-        for key, value in _flatten(layer).items():
+        for key, value in flatten(layer).items():
             name, field = _locate(key, values)
             values[name][field] = value
     return {name: _validate(name, type(sections[name]), values[name]) for name in sections}
 
 
-def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, Mapping):
-            flat |= _flatten(value, f"{prefix}{key}.")
+            flat |= flatten(value, f"{prefix}{key}.")
         else:
             flat[f"{prefix}{key}"] = value
     return flat
 
 
+def has_setting(sections: Mapping[str, Settings], key: str) -> bool:
+    return any(
+        _plain(key) in (field, f"{name}.{field}")
+        for name, section in sections.items()
+        for field in type(section).model_fields
+    )
+
+
+def _plain(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
 def _locate(key: str, values: Mapping[str, Mapping[str, Any]]) -> tuple[str, str]:
     places = {f"{name}.{field}": (name, field) for name in values for field in values[name]}
-    wanted = key.lower().replace("-", "_")
+    wanted = _plain(key)
     found = [full for full, (_, field) in places.items() if wanted in (full, field)]
     if len(found) > 1:
         raise SettingsError(f"The setting {key!r} is ambiguous. Write one of: {', '.join(found)}.")

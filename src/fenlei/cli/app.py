@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import fenlei
-from fenlei.cli import evaluate, listings, predict, train
+from fenlei.cli import compare, evaluate, explain, listings, predict, train
 from fenlei.cli.terminal import console, one_line
 from fenlei.errors import FenleiError, FenleiWarning
 
@@ -19,7 +19,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (train.train, evaluate.evaluate, predict.predict, predict.embed, listings.models):
+for _command in (
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+    predict.embed,
+    explain.explain,
+    compare.compare,
+    listings.models,
+):
     app.command()(_command)
 app.add_typer(listings.datasets, name="datasets")
 

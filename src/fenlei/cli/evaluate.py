@@ -1,6 +1,10 @@
 """`fenlei evaluate`."""
 
 import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 import fenlei
 from fenlei.cli.options import AsJson, DataPath, ModelFolder, Threads, reads_data
@@ -14,13 +18,28 @@ def evaluate(
     folder: ModelFolder,
     data: DataPath,
     *,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None,
+    target_precision: Annotated[
+        float | None, Option(help="Find the --min-score that gives this precision, such as 0.98.")
+    ] = None,
     as_json: AsJson = False,
     threads: Threads = None,
     reading: Reading,
 ) -> None:
     """Score a saved model on labelled texts; of a folder, on its test split."""
     progress = TerminalProgress()
-    scores = fenlei.evaluate(folder, data, threads=threads, progress=progress, **reading).to_dict()
+    result = fenlei.evaluate(
+        folder,
+        data,
+        report=report,
+        target_precision=target_precision,
+        threads=threads,
+        progress=progress,
+        **reading,
+    )
+    if report:
+        progress.note(f"Wrote {report}")
+    scores = result.to_dict()
     show = console().print
     if as_json:
         show(json.dumps(scores, ensure_ascii=False))
@@ -28,3 +47,5 @@ def evaluate(
     show(scores_table({"all": scores}), "", labels_table("label", scores["per_label"].items()))
     if scores["abstained"]:
         show(f"\n{scores['abstained']:,} texts got no answer, and count as wrong.")
+    if result.threshold:
+        show(f"\n{result.threshold.describe()}")

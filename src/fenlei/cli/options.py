@@ -14,6 +14,13 @@ DataPath = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads; all cores if not given.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
+]
+Config = Annotated[Path | None, Option(help="Settings in a TOML file.")]
+Encoder = Annotated[str | None, Option(metavar="NAME_OR_DIR", help="A Hugging Face encoder.")]
+Vectors = Annotated[Path | None, Option(help="Start from these word2vec text vectors.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 
 
 def _reading_option(name: str, kind: Any, flag: str, text: str) -> inspect.Parameter:

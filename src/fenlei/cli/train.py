@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import Option
 
 import fenlei
-from fenlei.cli.options import DataPath, Threads, reads_data
+from fenlei.cli.options import (
+    Assignments,
+    Config,
+    DataPath,
+    Device,
+    Encoder,
+    Threads,
+    Vectors,
+    reads_data,
+)
 from fenlei.cli.tables import labels_table, scores_table
 from fenlei.cli.terminal import TerminalProgress, command_line, console
 from fenlei.config import parse_assignments
@@ -22,21 +31,17 @@ def train(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")],
     model: Annotated[str | None, Option(help="A name from `fenlei models`.")] = None,
     dev: Annotated[Path | None, Option(help="Rows to tune on; held out if not given.")] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
-    ] = None,
-    config: Annotated[Path | None, Option(help="Settings in a TOML file.")] = None,
-    encoder: Annotated[
-        str | None, Option(metavar="NAME_OR_DIR", help="A Hugging Face encoder.")
-    ] = None,
+    assignments: Assignments = None,
+    config: Config = None,
+    encoder: Encoder = None,
+    vectors: Vectors = None,
     init_from: Annotated[
         Path | None, Option(metavar="DIR", help="Start from this saved network.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
-    vectors: Annotated[Path | None, Option(help="Start from these word2vec text vectors.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     threads: Threads = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
+    device: Device = "auto",
     slim: Annotated[bool, Option("--slim", help="Save only what prediction needs.")] = False,
     reading: Reading,
 ) -> None:

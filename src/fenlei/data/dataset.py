@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 from fenlei.errors import DataError
@@ -38,6 +39,11 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @property
+    def title(self) -> str:
+        """The name with one folder at most, for pages that get passed on."""
+        return "/".join(Path(self.name).parts[-2:])
 
     def take(self, rows: Iterable[int]) -> Self:
         rows = list(rows)

@@ -10,8 +10,8 @@ DEV_SHARE = 0.1
 MOST_DEV_ROWS = 10_000
 
 
-def hold_out(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
-    """Train and dev, stratified. Equal texts stay on one side, and every label stays in train."""
+def hold_out(data: Dataset, seed: int, share: float = DEV_SHARE) -> tuple[Dataset, Dataset]:
+    """Train and held-out rows, stratified. Equal texts stay together, and every label trains."""
     copies: dict[str, list[int]] = defaultdict(list)
     for row, text in enumerate(data.texts):
         copies[text.strip()].append(row)
@@ -19,7 +19,7 @@ def hold_out(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     for rows in copies.values():
         if len({data.labels[row] for row in rows}) == 1:  # disputed texts stay in train
             by_label[data.labels[rows[0]]].append(rows)
-    share = min(DEV_SHARE, MOST_DEV_ROWS / len(data))
+    share = min(share, MOST_DEV_ROWS / len(data))
     rng = np.random.default_rng(seed)
     in_dev = np.zeros(len(data), bool)
     for label in sorted(by_label):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fenlei.arrays import Bools, Floats, Ints
+from fenlei.evaluation.threshold import Threshold
 
 ABSTAINED = -1
 CALIBRATION_BINS = 10
@@ -39,6 +40,7 @@ class Scores:
     labels: list[str]
     per_label: dict[str, LabelScores]
     confusion: list[list[int]]
+    threshold: Threshold | None = None  # where a target precision was given
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -46,11 +48,32 @@ class Scores:
     def summary(self) -> dict[str, Any]:
         """All but the confusion matrix, which grows with the square of the labels."""
         fields = asdict(replace(self, confusion=[]))
-        return {name: fields[name] for name in fields if name not in ("labels", "confusion")}
+        return {
+            name: fields[name]
+            for name in fields
+            if name not in ("labels", "confusion", "threshold")
+        }
 
 
-def score(labels: Sequence[str], targets: Ints, predicted: Ints, confidence: Floats) -> Scores:
-    """`targets` and `predicted` number into `labels`; `predicted` may hold `ABSTAINED`."""
+@dataclass(frozen=True)
+class Outcomes:
+    """Each row's true and predicted label, as numbers into `labels`, and the answer's score.
+
+    Where the model gave no answer, `predicted` is `ABSTAINED` and `confidence` is 0.
+    """
+
+    labels: Sequence[str]
+    targets: Ints
+    predicted: Ints
+    confidence: Floats
+
+    @property
+    def is_right(self) -> Bools:
+        return self.targets == self.predicted
+
+
+def score(outcomes: Outcomes) -> Scores:
+    labels, targets, predicted = outcomes.labels, outcomes.targets, outcomes.predicted
     count = len(labels)
     answered = predicted != ABSTAINED
     cells = targets[answered] * count + predicted[answered]
@@ -68,7 +91,7 @@ def score(labels: Sequence[str], targets: Ints, predicted: Ints, confidence: Flo
         macro_recall=float(recall[present].mean()),
         macro_f1=float(f1[present].mean()),
         micro_f1=float(2 * right.sum() / (claimed.sum() + support.sum())),
-        ece=calibration_error(confidence[answered], (targets == predicted)[answered]),
+        ece=calibration_error(outcomes.confidence[answered], outcomes.is_right[answered]),
         labels=list(labels),
         per_label={
             label: LabelScores(float(precision[i]), float(recall[i]), float(f1[i]), int(support[i]))
@@ -80,6 +103,9 @@ def score(labels: Sequence[str], targets: Ints, predicted: Ints, confidence: Flo
 
 def calibration_error(confidence: Floats, is_right: Bools) -> float:
     """The mean gap between confidence and accuracy, over bins of equal width."""
-    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    gaps = np.bincount(bins, weights=confidence - is_right)
-    return float(np.abs(gaps).sum() / max(1, len(bins)))
+    gaps = np.bincount(confidence_bins(confidence), weights=confidence - is_right)
+    return float(np.abs(gaps).sum() / max(1, len(confidence)))
+
+
+def confidence_bins(confidence: Floats) -> Ints:
+    return np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import safetensors.numpy
 
-from fenlei.arrays import Floats
+from fenlei.arrays import Floats, offsets_of
 from fenlei.bundle.manifest import (
     GRAPH,
     LINEAR,
@@ -19,7 +19,7 @@ from fenlei.bundle.manifest import (
 )
 from fenlei.bundle.storage import Bundle
 from fenlei.text.ngrams import NgramFeaturizer
-from fenlei.text.normalize import Characters
+from fenlei.text.normalize import SPACE, Characters
 from fenlei.text.sequences import Sequences
 from fenlei.text.tokens import TokenFeaturizer
 
@@ -51,6 +51,18 @@ class LinearBackend:
         counts, norms = self._featurizer(piece)
         return counts @ self._weights / norms[:, None] + self._bias
 
+    def contributions(self, text: Characters, direction: Floats) -> Floats:
+        """What each code of one text adds to `logits @ direction`, n-grams being shared evenly."""
+        counts, norms = self._featurizer(text)
+        columns, starts, ends = self._featurizer.occurrences(text)
+        values = np.bincount(counts.col, counts.data)[columns] / np.bincount(columns)[columns]
+        solid = text.codes != SPACE
+        before = offsets_of(solid)
+        shares = self._weights[columns] @ direction * values / norms[0]
+        shares /= np.maximum(1, before[ends] - before[starts])
+        steps = np.bincount(starts, shares, len(before)) - np.bincount(ends, shares, len(before))
+        return np.cumsum(steps)[:-1] * solid
+
 
 class NetworkBackend:
     def __init__(
@@ -65,6 +77,9 @@ class NetworkBackend:
             self._featurizer = PieceFeaturizer(scorer.text, files[TOKENIZER].decode())
         else:
             self._featurizer = TokenFeaturizer(scorer.text, json.loads(files[VOCABULARY]))
+        # About how many characters, or spaced words, reach the network.
+        per_token = 2 if getattr(scorer.text, "unit", "") == "chinese-words" else 1
+        self.units_read = scorer.text.max_length * scorer.text.windows * per_token
         # Padding changes the order of sums, and int8's rounding would magnify the difference.
         self._padded = not (isinstance(scorer, EncoderScorer) and scorer.int8)
         options = onnxruntime.SessionOptions()

@@ -11,10 +11,12 @@ import safetensors.numpy
 from fenlei.arrays import Bools, Floats, softmax
 from fenlei.bundle.manifest import MANIFEST, NORMALIZER, Manifest
 from fenlei.bundle.storage import Bundle, damaged, read_bundle, write_bundle
-from fenlei.errors import DataError, FenleiError, SettingsError, warn
+from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
 from fenlei.files import StrPath
-from fenlei.inference.backends import NetworkBackend, open_backend
+from fenlei.inference.backends import LinearBackend, NetworkBackend, open_backend
+from fenlei.inference.explain import Explanation, join_spans, lead_direction, occlude
 from fenlei.text.normalize import Normalizer
+from fenlei.text.words import spaced_words
 
 _PROBE_TOLERANCE = 0.01
 
@@ -100,6 +102,37 @@ class Model:
             for piece in self._normalizer.pieces(texts or [""])
         ]
         return np.concatenate(vectors)[: len(texts)]
+
+    def explain(self, text: str, *, label: str | None = None) -> Explanation:
+        """The spans of `text` that pushed toward and against the answer, or toward `label`."""
+        if label is not None and label not in self.labels:
+            raise SettingsError(f"The model has no label {label!r}. {suggest(label, self.labels)}")
+        logits, known = self.logits([text])
+        method = "exact" if isinstance(self._backend, LinearBackend) else "occlusion"
+        if not known[0]:
+            return Explanation(text, None, 0.0, method, [])
+        number = int(logits.argmax()) if label is None else self.labels.index(label)
+        temperature = self.manifest.calibration.temperature
+        characters, origins = self._normalizer([text]), self._normalizer.origins(text)
+        firsts, lasts = spaced_words(characters)
+        starts, ends, rest = origins[firsts], origins[lasts - 1] + 1, None
+        if isinstance(self._backend, LinearBackend):
+            direction = lead_direction(logits[0] / temperature, number) / temperature
+            weights = np.add.reduceat(self._backend.contributions(characters, direction), firsts)
+            spans = join_spans(text, starts, ends, weights)
+            rest = float(logits[0] @ direction) - sum(span.weight for span in spans)
+        else:
+            read = slice(self._backend.units_read)
+            found = occlude(
+                text,
+                starts[read],
+                ends[read],
+                number,
+                lambda texts: self.logits(texts)[0] / temperature,
+            )
+            spans = join_spans(text, *found)
+        score = float(self.calibrate(logits)[0, number])
+        return Explanation(text, self.labels[number], score, method, spans, rest)
 
     def logits(self, texts: Iterable[str]) -> tuple[Floats, Bools]:
         """Uncalibrated scores (texts, labels), and whether each text holds anything known."""

@@ -69,6 +69,22 @@ class NgramFeaturizer:
         matrix = coo_array((values, places), (len(piece), 1 + len(self.buckets)))
         return matrix, np.sqrt(np.maximum(squares, 1), dtype=np.float32)
 
+    def occurrences(self, text: Characters) -> tuple[Ints, Ints, Ints]:
+        """Column, start and end of each n-gram in one text."""
+        places = np.arange(len(text.codes))
+        starts, ends = spaced_words(text)
+        found = []
+        for field, firsts, lasts in (("characters", places, places + 1), ("words", starts, ends)):
+            for size in set(getattr(self.spec, field)):
+                only = NgramSpec(**{"characters": (), "words": (), field: (size,)})
+                keys = np.concatenate(list(_keys(only, text)))
+                count = len(keys)
+                found.append(
+                    (self._columns(keys >> _ROW_BITS), firsts[:count], lasts[size - 1 :][:count])
+                )
+        columns, starts, ends = map(np.concatenate, zip(*found, strict=True))
+        return columns, starts, ends
+
     def _columns(self, buckets: Ints) -> Ints:
         word = (buckets >> 5).astype(np.intp)
         bits = self._bitmap.take(word)

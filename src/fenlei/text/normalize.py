@@ -92,20 +92,32 @@ class Normalizer:
             yield self._normalize(texts[start:stop], lengths[start:stop])
             start = stop
 
+    def origins(self, text: str) -> Ints:
+        """For each code of `self([text])`, its index in `text`; the outer spaces lie outside."""
+        codes = self._translate([text])
+        return np.delete(np.arange(-1, len(codes) - 1), _repeated_spaces(codes))
+
     def has_known(self, characters: Characters) -> Bools:
         """Whether each text holds any character that the model has met."""
         return sum_runs(self._known.take(characters.codes), characters.offsets)
 
     def _normalize(self, texts: Sequence[str], lengths: Ints) -> Characters:
-        raw = " ".join(("", *texts, "")).encode("utf-32-le", "surrogatepass")
-        codes = self._table.take(np.frombuffer(raw, "<u4"))
+        codes = self._translate(texts)
         offsets = offsets_of(lengths + 1)
-        spaces = codes == SPACE
-        repeated = np.flatnonzero(spaces[:-1] & spaces[1:])
+        repeated = _repeated_spaces(codes)
         if len(repeated):
             codes = np.delete(codes, repeated)
             offsets = offsets - repeated.searchsorted(offsets)
         return Characters(codes, offsets)
+
+    def _translate(self, texts: Sequence[str]) -> Ints:
+        raw = " ".join(("", *texts, "")).encode("utf-32-le", "surrogatepass")
+        return self._table.take(np.frombuffer(raw, "<u4"))
+
+
+def _repeated_spaces(codes: Ints) -> Ints:
+    spaces = codes == SPACE
+    return np.flatnonzero(spaces[:-1] & spaces[1:])
 
 
 def _lengths(texts: Sequence[str]) -> Ints:

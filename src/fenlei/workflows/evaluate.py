@@ -1,6 +1,9 @@
 """Scoring a model on labelled data."""
 
+import time
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -8,31 +11,90 @@ import numpy as np
 from fenlei.arrays import Bools, Floats
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
-from fenlei.errors import some, warn
-from fenlei.evaluation.metrics import ABSTAINED, Scores, score
-from fenlei.files import StrPath
+from fenlei.errors import SettingsError, some, warn
+from fenlei.evaluation.metrics import ABSTAINED, Outcomes, Scores, score
+from fenlei.evaluation.threshold import check_target, find_threshold
+from fenlei.files import StrPath, check_writable
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_model
 from fenlei.workflows.job import label_numbers
 from fenlei.workflows.predict import chunk_size
 
+_EXPLAINING_SECONDS = 4
+
 
 def evaluate(
     model: Model | StrPath,
     data: Data,
     *,
+    report: StrPath | None = None,
+    target_precision: float | None = None,
     threads: int | None = None,
     progress: Progress = SILENT,
     **reading: Unpack[Reading],
 ) -> Scores:
-    """Score a model on a file, on a folder's test split, or on `(texts, labels)`."""
+    """Score a model on a file, on a folder's test split, or on `(texts, labels)`.
+
+    `report` is an HTML file to write. `target_precision` fills the result's `threshold`.
+    """
+    if target_precision is not None:
+        check_target(target_precision)
+    if report is not None:
+        _check_report(Path(report))
     model = as_model(model, threads)
     options = replace(ReadOptions(**reading), usual_text=model.manifest.data.text_columns)
     dataset = as_dataset(data, options, progress)
-    if dataset.sha256() == model.manifest.data.sha256:
-        warn(f"{dataset.name} is the data that trained this model, so these scores are too high.")
-    return score_logits(model, dataset, *run_model(model, dataset, progress))
+    cautions = _cautions(model, dataset)
+    outcomes = outcomes_of(model, dataset, *run_model(model, dataset, progress))
+    scores = score(outcomes)
+    if target_precision is not None:
+        threshold = find_threshold(outcomes.confidence, outcomes.is_right, target_precision)
+        scores = replace(scores, threshold=threshold)
+    if report is not None:
+        from fenlei.evaluation.report import Subject, write_report
+
+        manifest = model.manifest
+        subject = Subject(manifest.recipe, dataset.title, manifest.history, cautions)
+        with progress.task("Writing the report", None):
+            write_report(
+                Path(report), subject, dataset.texts, outcomes, scores, _highlighter(model)
+            )
+    return scores
+
+
+def _check_report(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise SettingsError(f"{path}: a report is a web page. Give a file name ending in .html.")
+    check_writable(path)
+
+
+def _cautions(model: Model, data: Dataset) -> list[str]:
+    cautions = unseen_labels(model, data)
+    if data.sha256() == model.manifest.data.sha256:
+        cautions.append(
+            f"{data.title} is the data that trained this model, so these scores are too high."
+        )
+        warn(cautions[-1])
+    return cautions
+
+
+def unseen_labels(model: Model, data: Dataset) -> list[str]:
+    """Warn of labels that the model cannot give, and return the warning, if any."""
+    if not (unseen := sorted(set(data.labels) - set(model.labels))):
+        return []
+    caution = (
+        f"{data.title}: the model was not trained on {some(unseen)}, so rows with those labels "
+        "count as wrong."
+    )
+    warn(caution)
+    return [caution]
+
+
+def _highlighter(model: Model) -> Callable[[str], list[tuple[str, float]]]:
+    """Explains texts while the time allows; a slow model's later ones stay unmarked."""
+    deadline = time.monotonic() + _EXPLAINING_SECONDS
+    return lambda text: model.explain(text).pieces() if time.monotonic() < deadline else [(text, 0)]
 
 
 def run_model(model: Model, data: Dataset, progress: Progress) -> tuple[Floats, Bools]:
@@ -47,14 +109,8 @@ def run_model(model: Model, data: Dataset, progress: Progress) -> tuple[Floats, 
     return np.concatenate(logits), np.concatenate(known)
 
 
-def score_logits(model: Model, data: Dataset, logits: Floats, known: Bools) -> Scores:
-    unseen = sorted(set(data.labels) - set(model.labels))
-    if unseen:
-        warn(
-            f"{data.name}: the model was not trained on {some(unseen)}, so rows with those labels "
-            "count as wrong."
-        )
-    labels = model.labels + unseen
+def outcomes_of(model: Model, data: Dataset, logits: Floats, known: Bools) -> Outcomes:
+    labels = model.labels + sorted(set(data.labels) - set(model.labels))
     predicted = np.where(known, logits.argmax(axis=1), ABSTAINED)
-    confidence = model.calibrate(logits).max(axis=1)
-    return score(labels, label_numbers(data, labels), predicted, confidence)
+    confidence = model.calibrate(logits).max(axis=1) * known
+    return Outcomes(labels, label_numbers(data, labels), predicted, confidence)

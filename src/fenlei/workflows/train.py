@@ -1,7 +1,6 @@
 """Training: from labelled data to a calibrated, scored, saved model."""
 
 import platform
-from collections import Counter
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -14,24 +13,23 @@ from fenlei.bundle.manifest import NORMALIZER, Calibration, DataRecord, Manifest
 from fenlei.bundle.storage import Bundle, check_target, read_bundle
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.options import ReadOptions
-from fenlei.data.splits import hold_out
-from fenlei.errors import DataError, SettingsError, some, suggest, warn
+from fenlei.errors import DataError, SettingsError, some, suggest
 from fenlei.evaluation.calibration import fit_temperature
+from fenlei.evaluation.metrics import score
 from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.evaluate import run_model, score_logits
+from fenlei.workflows.evaluate import outcomes_of, run_model, unseen_labels
 from fenlei.workflows.extras import require_extra
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits
 from fenlei.workflows.job import Fitted, Job, label_numbers
 from fenlei.workflows.recipes import choose_recipe
+from fenlei.workflows.training_data import checked_labels, train_and_dev
 from fenlei.zoo.parts import Embedding
 from fenlei.zoo.recipe import Recipe
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
-MOST_LABELS = 2000
 
-_FEW_ROWS = 5
 _PROBE_TEXTS = (
     "主队终场前扳平比分，球迷齐声欢呼",
     "２０２４年第三季度ＧＤＰ數據今日發佈",
@@ -65,7 +63,7 @@ def train(
     """
     start = read_bundle(Path(init_from)) if init_from else None
     recipe = choose_recipe(model, settings, config, encoder, start)
-    _check_run(seed, threads, device)
+    check_run(seed, threads, device)
     if out is not None:
         check_target(Path(out))
     elif resume:
@@ -78,9 +76,9 @@ def train(
     fit = _fitter(recipe)
     options = ReadOptions(**reading)
     splits = as_splits(data, options, progress)
-    labels = _labels(splits.train)
+    labels = checked_labels(splits.train)
     given_dev = splits.dev if dev is None else as_dataset(dev, options, progress)
-    train_rows, dev_rows = _train_and_dev(splits.train, given_dev, seed, progress)
+    train_rows, dev_rows = train_and_dev(splits.train, given_dev, seed, progress)
     usable = np.flatnonzero(np.isin(dev_rows.labels, labels))
     if not len(usable):
         raise DataError(
@@ -111,11 +109,11 @@ def train(
     logits, known = run_model(result, dev_rows, progress)
     temperature = fit_temperature(logits[usable], label_numbers(job.dev, labels))
     result.bundle = result.bundle.amend(calibration=Calibration(temperature=temperature))
-    scores = {"dev": score_logits(result, dev_rows, logits, known)}
-    if splits.test is not None:
-        scores["test"] = score_logits(
-            result, splits.test, *run_model(result, splits.test, progress)
-        )
+    scores = {"dev": score(outcomes_of(result, dev_rows, logits, known))}
+    unseen_labels(result, dev_rows)
+    if (test := splits.test) is not None:
+        scores["test"] = score(outcomes_of(result, test, *run_model(result, test, progress)))
+        unseen_labels(result, test)
     result.bundle = result.bundle.amend(
         scores={split: found.summary() for split, found in scores.items()}, probes=_probes(result)
     )
@@ -126,7 +124,7 @@ def train(
     return result
 
 
-def _check_run(seed: int, threads: int | None, device: str) -> None:
+def check_run(seed: int, threads: int | None, device: str) -> None:
     if not 0 <= seed < 2**32:
         raise SettingsError(f"The seed is {seed}. Give a whole number from 0 to {2**32 - 1}.")
     if threads is not None and threads < 1:
@@ -150,42 +148,6 @@ def _fitter(recipe: Recipe) -> Callable[[Job], Fitted]:
         return fit_linear.fit(job)
 
     return fit
-
-
-def _labels(data: Dataset) -> list[str]:
-    counts = Counter(data.labels)
-    if len(counts) < 2:
-        raise DataError(
-            f"{data.name}: has one class only, {some(counts)}. A classifier needs rows of at "
-            "least two; add some, or name another --label-column."
-        )
-    if len(counts) > MOST_LABELS or len(counts) > max(20, 0.8 * len(data)):
-        raise DataError(
-            f"{data.name}: has {len(counts):,} different labels in {len(data):,} rows, such as "
-            f"{some(counts, 3)}; they look like ids or texts, and the limit is {MOST_LABELS:,}. "
-            "Name the column of classes with --label-column."
-        )
-    blank = sum(not text.strip() for text in data.texts)
-    if blank == len(data):
-        raise DataError(f"{data.name}: every text is empty. Name another --text-column.")
-    if blank:
-        warn(f"{data.name}: {blank:,} of the texts are empty, and teach the model nothing.")
-    if rare := [label for label, count in counts.items() if count < _FEW_ROWS]:
-        warn(f"{data.name}: fewer than {_FEW_ROWS} rows have {some(rare)}, too few to learn well.")
-    return sorted(counts)
-
-
-def _train_and_dev(
-    data: Dataset, dev: Dataset | None, seed: int, progress: Progress
-) -> tuple[Dataset, Dataset]:
-    if dev is not None:
-        return data, dev
-    rest, held = hold_out(data, seed)
-    if not len(held):
-        warn(f"{data.name}: too few rows to hold any out, so the dev scores are on training rows.")
-        return data, data
-    progress.note(f"Holding out {len(held):,} rows as dev data")
-    return rest, held
 
 
 def _bundle(fitted: Fitted, job: Job, source: Dataset) -> Bundle:

@@ -1,0 +1,121 @@
+"""From the runs of several models on the same test rows to a table and verdicts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from fenlei.arrays import Floats, Ints
+from fenlei.evaluation.significance import LEVEL, Interval, difference, macro_f1_by_row
+
+
+@dataclass(frozen=True)
+class Run:
+    """One model's answers, as numbers in the comparison's labels. A saved model has no seed."""
+
+    seed: int | None
+    predicted: list[int]
+    train_seconds: float | None
+    texts_per_second: float
+    size_bytes: int
+    folder: str
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    sd: float | None  # between seeds; None with one
+    runs: list[float]
+
+    @classmethod
+    def of(cls, values: Floats) -> "Spread":
+        sd = float(values.std(ddof=1)) if len(values) > 1 else None
+        return cls(float(values.mean()), sd, values.tolist())
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    accuracy: Spread
+    macro_f1: Spread
+    train_seconds: float | None
+    texts_per_second: float
+    size_bytes: int
+    folders: list[str]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`model` minus `against`."""
+
+    model: str
+    against: str
+    accuracy: Interval
+    macro_f1: Interval
+
+
+@dataclass(frozen=True)
+class Comparison:
+    data: str
+    test_rows: int
+    level: float
+    models: list[Standing]  # best first
+    differences: list[Difference]
+    failed: dict[str, str]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = asdict(self)
+        for entry, found in zip(fields["differences"], self.differences, strict=True):
+            entry["verdict"] = entry["accuracy"]["verdict"] = found.accuracy.verdict
+            entry["macro_f1"]["verdict"] = found.macro_f1.verdict
+        return fields
+
+
+def summarize(
+    data: str,
+    targets: Ints,
+    runs: Mapping[str, Sequence[Run]],
+    failed: dict[str, str],
+    notes: list[str],
+) -> Comparison:
+    """Each model is set against every one before it in `runs`."""
+    answers = {name: np.array([run.predicted for run in own]) for name, own in runs.items()}
+    accuracy = {name: (own == targets).astype(float) for name, own in answers.items()}
+    f1 = {name: np.array([macro_f1_by_row(targets, row) for row in answers[name]]) for name in runs}
+    standings = [
+        Standing(
+            name,
+            Spread.of(accuracy[name].mean(axis=1)),
+            Spread.of(f1[name].mean(axis=1)),
+            _median([run.train_seconds for run in own if run.train_seconds is not None]),
+            float(np.median([run.texts_per_second for run in own])),
+            own[0].size_bytes,
+            [run.folder for run in own],
+        )
+        for name, own in runs.items()
+    ]
+    pairs = list(combinations(runs, 2))
+    differences = [
+        Difference(
+            later,
+            earlier,
+            difference(accuracy[later], accuracy[earlier], len(pairs)),
+            difference(f1[later], f1[earlier], len(pairs)),
+        )
+        for earlier, later in pairs
+    ]
+    if single := [name for name, own in runs.items() if len(own) == 1]:
+        notes = [
+            *notes,
+            f"Training noise was not measured for {', '.join(single)}: with one seed, or a saved "
+            "model, a verdict is about those very weights, not about the recipe.",
+        ]
+    standings.sort(key=lambda standing: -standing.accuracy.mean)
+    return Comparison(data, len(targets), LEVEL, standings, differences, failed, notes)
+
+
+def _median(values: list[float]) -> float | None:
+    return float(np.median(values)) if values else None

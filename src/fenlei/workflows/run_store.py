@@ -1,0 +1,49 @@
+"""A comparison's folder: each run is stored as it ends, so that a killed comparison goes on."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from fenlei.data.dataset import Splits
+from fenlei.errors import FenleiError
+from fenlei.evaluation.comparison import Run
+from fenlei.files import check_writable, staged_file
+
+_MARK = "data.json"
+
+
+class RunStore:
+    def __init__(self, folder: Path, splits: Splits) -> None:
+        self.folder = folder
+        data = {name: part.sha256() for name, part in vars(splits).items()}
+        mark, content = folder / _MARK, json.dumps(data) + "\n"
+        check_writable(mark)
+        if mark.is_file():
+            if mark.read_bytes() != content.encode():
+                raise FenleiError(
+                    f"{folder}: holds a comparison on other data. Choose another --out."
+                )
+        elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise FenleiError(
+                f"{folder}: holds other files. Choose a new or empty folder for --out."
+            )
+        else:
+            write_text(mark, content)
+
+    def model_folder(self, key: str) -> Path:
+        return self.folder / "models" / key
+
+    def get(self, key: str) -> Run | None:
+        try:
+            return Run(**json.loads((self.folder / "runs" / f"{key}.json").read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):  # a damaged record is run again
+            return None
+
+    def put(self, key: str, run: Run) -> Run:
+        write_text(self.folder / "runs" / f"{key}.json", json.dumps(asdict(run)) + "\n")
+        return run
+
+
+def write_text(path: Path, text: str) -> None:
+    with staged_file(path) as staged:
+        staged.write_bytes(text.encode(errors="backslashreplace"))
