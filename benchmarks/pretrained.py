@@ -33,12 +33,16 @@ def sample(folder: Path, rows: int, work: Path) -> Path:
     return work
 
 
-def measure(name: str, folder: Path, encoder: str, epochs: int, out: Path) -> dict[str, Any]:
+def measure(
+    name: str, folder: Path, encoder: str, epochs: int, out: Path, timed: bool
+) -> dict[str, Any]:
     if name == "plain":
         usage = run(*PLAIN, "fit", encoder, folder, epochs)
         return json.loads(usage.stdout) | {"peak_mb": usage.peak_mb}
     figures = fit_recipe(name, folder, out, "--encoder", encoder)
     manifest = json.loads((out / "fenlei.json").read_bytes())
+    if not timed:
+        return {"accuracy": figures["accuracy"], "epochs": len(manifest["history"])}
     return figures | {
         "epochs": len(manifest["history"]),
         "epoch_seconds": float(np.mean([epoch["seconds"] for epoch in manifest["history"]])),
@@ -56,6 +60,7 @@ def main() -> None:
         "--epochs", type=int, default=2, help="of the plain loop: match the recipes'"
     )
     parser.add_argument("--rows", type=int, help="train on a sample of this many")
+    parser.add_argument("--untimed", action="store_true", help="on a busy machine: accuracy only")
     parser.add_argument("--again", action="store_true")
     arguments = parser.parse_args()
     title = arguments.set.resolve().name + (f", {arguments.rows:,} rows" if arguments.rows else "")
@@ -67,7 +72,12 @@ def main() -> None:
                 if arguments.rows:
                     folder = sample(folder, arguments.rows, Path(work))
                 figures = measure(
-                    name, folder, arguments.encoder, arguments.epochs, Path(work, "m")
+                    name,
+                    folder,
+                    arguments.encoder,
+                    arguments.epochs,
+                    Path(work, "m"),
+                    not arguments.untimed,
                 )
                 record("pretrained", key, figures)
 

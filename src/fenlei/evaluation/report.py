@@ -82,10 +82,11 @@ def _classes(scores: Scores) -> list[dict[str, Any]]:
 
 
 def _matrix_labels(scores: Scores) -> list[int]:
-    """All labels or, of very many, those in the most mistakes."""
+    """The labels that occur or, of very many, those in the most mistakes."""
     matrix = np.array(scores.confusion)
     mistakes = matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * matrix.diagonal()
-    return sorted(np.argsort(-mistakes, kind="stable")[:_MOST_MATRIX_LABELS].tolist())
+    order = np.argsort(-mistakes, kind="stable")[:_MOST_MATRIX_LABELS]
+    return sorted(order[(mistakes + matrix.diagonal())[order] > 0].tolist())
 
 
 def _examples(texts: Sequence[str], outcomes: Outcomes, shown: set[int]) -> dict[str, list[Any]]:

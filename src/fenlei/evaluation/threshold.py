@@ -37,12 +37,13 @@ class Threshold:
                 f"{self.best_assured:.1%} at most. Label more rows, or improve the model."
             )
         found = self.precision
+        missed = "missed" if found.high < self.target_precision else "missed, within noise,"
         return (
             f"--min-score {self.min_score:.{_DIGITS}f} aims at {target} precision, chosen on "
             f"{self.choosing_rows:,} rows. On the other {self.checking_rows:,} it answers "
             f"{self.answered:.1%} of the texts, with precision {found.value:.1%} "
             f"({found.low:.1%} to {found.high:.1%}): the target is "
-            f"{'met' if self.holds else 'not met'} there."
+            f"{'met' if self.holds else missed} there."
         )
 
 

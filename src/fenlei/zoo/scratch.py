@@ -59,12 +59,12 @@ GRU_CAPSULE = Recipe(
     paper="Zhang Lingkang",
     sections={
         "text": Tokens(tokens="word", max_length=100),
-        "embedding": parts.Embedding(dim=300, token_dropout=0.3, channel_dropout=0.2),
+        "embedding": parts.Embedding(dim=300, token_dropout=0.45, channel_dropout=0.2),
         "rnn": parts.Recurrent(cell="gru", units=64, bidirectional=False),
         "attention": parts.AttentionWeights(),
         "capsules": parts.Capsules(types=32, size=8, transforms="full"),
         "head": parts.CapsuleHead(),
-        "training": Training(max_epochs=6, learning_rate=0.001, embedder_rate=0.005),
+        "training": Training(max_epochs=8, learning_rate=0.001, embedder_rate=0.005),
     },
 )
 
