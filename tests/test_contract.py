@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 
 import fenlei
+from fenlei.inference.model import calibrate
 from fenlei.nn.build import build_network
 from fenlei.nn.embedders import TableEmbedder
 from fenlei.nn.pretrained import PretrainedEmbedder
@@ -82,7 +83,7 @@ class Trained:
     def in_torch(self, texts):
         sequences, inputs = self.inputs(texts)
         logits, vectors = (sequences.combine(output.numpy()) for output in self.network(*inputs))
-        return self.model.calibrate(logits), vectors
+        return calibrate(logits, self.model.manifest.calibration), vectors
 
 
 @pytest.fixture(scope="module", params=NETWORKS + VARIANTS, ids=str)
@@ -96,7 +97,7 @@ def test_every_parameter_gets_a_finite_gradient(trained, reduced):
     _, inputs = trained.inputs([*TEXTS[:6], "", "未知"])
     with torch.autocast("cpu", torch.bfloat16, enabled=reduced):
         logits = network(*inputs)[0].float()
-    loss_for(trained.parts[-1])(logits, torch.arange(len(logits)) % 3).backward()
+    loss_for(trained.parts[-1])(logits, torch.arange(len(logits)) % 3).sum().backward()
     for name, weight in network.named_parameters():
         assert weight.grad.isfinite().all() and weight.grad.any(), name
 

@@ -21,7 +21,7 @@ def any_kind(request):
 @given(text=st.text("主隊奪冠股市ＡＩa1 \u3000\n😃\ud800", max_size=25))
 def test_spans_are_places_in_the_original_text(any_kind, text):
     found = any_kind.explain(text)
-    assert [found.label] == any_kind.predict([text])
+    assert found.label == next((label for label, _ in any_kind.answers([text])[0].top), None)
     assert all(
         span.text == text[span.start : span.end] == span.text.strip() for span in found.spans
     )

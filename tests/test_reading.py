@@ -157,3 +157,8 @@ def test_an_unclear_folder_is_refused(tmp_path, names, message):
         write(tmp_path / name, tsv(TABLE))
     with pytest.raises(DataError, match=message):
         read_splits(tmp_path, ReadOptions(), SILENT)
+
+
+def test_a_long_ascii_start_does_not_decide_the_encoding(tmp_path):
+    rows = [(f"plain words, row {n}", "ab"[n % 2]) for n in range(12_000)] + [("café 国足", "a")]
+    assert read(write(tmp_path / "a.tsv", tsv(rows))) == rows

@@ -12,7 +12,7 @@ ATTACK = "</script><script>alert(1)</script><img src=x onerror=alert(2)>"
 def test_cells_open_their_examples_and_markup_stays_text(tmp_path, page):
     labels = [label.replace("体育", ATTACK) for label in TRAIN[1]]
     model = fenlei.train((TRAIN[0], labels), "ngram")
-    texts = [f"主队加时赛夺冠{ATTACK}", "股市大涨", "", "明天下雨\ud800"]
+    texts = [f"主队加时赛夺冠，球迷球员教练庆祝联赛冠军{ATTACK}", "股市大涨", "", "明天下雨\ud800"]
     with pytest.warns(fenlei.FenleiWarning, match="'天气'"):
         fenlei.evaluate(
             model, (texts, ["财经", "财经", "财经", "天气"]), report=tmp_path / "r.html"
@@ -34,7 +34,7 @@ def test_a_network_report_has_every_chart_and_fits_a_phone(textcnn_folder, tmp_p
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto((tmp_path / "r.html").as_uri())
     assert [svg.get_attribute("aria-label") for svg in page.locator("svg").all()] == [
-        "precision by texts answered",
+        "precision by share answered",
         "accuracy by score",
         "accuracy by characters",
         "dev accuracy by epoch",

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from fenlei.evaluation.comparison import Run, summarize
+from fenlei.evaluation.outcomes import SingleOutcomes
 from fenlei.evaluation.significance import difference, macro_f1_by_row, proportion
 from fenlei.evaluation.threshold import find_threshold
 
@@ -80,11 +81,8 @@ def test_macro_f1s_noise_is_that_of_fresh_samples():
     samples = []
     for _ in range(500):
         targets = rng.choice(4, 800, p=[0.6, 0.2, 0.15, 0.05])
-        samples.append(
-            macro_f1_by_row(
-                targets, np.where(rng.random(800) < 0.7, targets, rng.integers(-1, 4, 800))
-            )
-        )
+        predicted = np.where(rng.random(800) < 0.7, targets, rng.integers(-1, 4, 800))
+        samples.append(macro_f1_by_row(SingleOutcomes("abcd", targets, predicted, np.ones(800))))
     assert np.std(samples, axis=1).mean() / 800**0.5 == pytest.approx(
         np.mean(samples, axis=1).std(), rel=0.1
     )

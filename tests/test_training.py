@@ -6,8 +6,6 @@ from scipy.sparse import csr_array
 from sklearn.svm import LinearSVC
 
 import fenlei
-from fenlei.data.dataset import Dataset
-from fenlei.data.splits import hold_out
 from fenlei.errors import TrainingError
 from fenlei.training import export, svm
 from fenlei.training.batching import shuffled_batches
@@ -67,7 +65,7 @@ def test_a_graph_that_ignores_padding_is_not_kept(monkeypatch, tmp_path):
     monkeypatch.setattr(export, "fold", lambda network, slots: Careless(network).eval())
     with pytest.raises(TrainingError, match="disagrees with torch"):
         fenlei.train(TRAIN, "textcnn", tmp_path / "m", settings=QUICK["textcnn"])
-    assert not list(tmp_path.iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["m.checkpoint"]
 
 
 @pytest.mark.parametrize("rows", [1, 15, 16, 17, 1000])
@@ -85,21 +83,14 @@ def test_the_solver_converges_to_liblinears_answer(monkeypatch):
     dense = (rng.random((120, 30)) * (rng.random((120, 30)) < 0.2)).astype(np.float32)
     targets = rng.integers(3, size=120)
     weights, bias = svm.SvmSolver(csr_array(dense), 0).solve(
-        targets[:, None] == np.arange(3), np.ones((30, 3), np.float32), 1.0, lambda steps: None
+        targets[:, None] == np.arange(3),
+        np.ones((30, 3), np.float32),
+        np.ones(120),
+        lambda steps: None,
     )
     reference = LinearSVC(C=1, tol=1e-8, intercept_scaling=0.1**0.5).fit(dense, targets)
     np.testing.assert_allclose(weights.T, reference.coef_, atol=1e-3)
     np.testing.assert_allclose(bias, reference.intercept_, atol=1e-3)
-
-
-def test_holding_out_is_stratified_and_keeps_copies_together():
-    data = Dataset(TRAIN[0] * 2 + ["孤例"], TRAIN[1] * 2 + ["其他"])
-    train, dev = hold_out(data, 0)
-    assert len(train) + len(dev) == len(data)
-    assert not set(train.texts) & set(dev.texts)
-    assert set(train.labels) - set(dev.labels) == {"其他"}
-    for label in set(dev.labels):
-        assert dev.labels.count(label) / data.labels.count(label) == pytest.approx(0.1, abs=0.01)
 
 
 def test_rows_sorted_by_class_train_as_well():

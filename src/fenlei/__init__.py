@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from fenlei.errors import FenleiWarning as FenleiWarning
     from fenlei.evaluation.comparison import Comparison as Comparison
     from fenlei.evaluation.metrics import Scores as Scores
+    from fenlei.inference.answers import Answer as Answer
     from fenlei.inference.explain import Explanation as Explanation
-    from fenlei.inference.model import Answer as Answer
     from fenlei.inference.model import Model as Model
     from fenlei.inference.model import load as load
     from fenlei.progress import Progress as Progress
+    from fenlei.workflows.check import Checkup as Checkup
+    from fenlei.workflows.check import check as check
     from fenlei.workflows.compare import compare as compare
     from fenlei.workflows.estimator import TextClassifier as TextClassifier
     from fenlei.workflows.evaluate import evaluate as evaluate
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
 
 # Each name is imported at first use, so that prediction never waits for scikit-learn.
 _HOMES = {
-    "Answer": "inference.model",
+    "Answer": "inference.answers",
+    "Checkup": "workflows.check",
+    "check": "workflows.check",
     "Comparison": "evaluation.comparison",
     "Explanation": "inference.explain",
     "FenleiError": "errors",

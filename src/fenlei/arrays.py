@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+# Label numbers (rows,); or, with several labels per text, flags (rows, labels).
+Targets = NDArray[Any]
 
 
 def offsets_of(lengths: Ints) -> Ints:
@@ -35,3 +37,12 @@ def softmax(logits: Floats) -> Floats:
     """Over the last axis. SciPy has one, but importing it slows every prediction's start."""
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def membership(targets: Targets, label_count: int) -> Bools:
+    """Either kind of targets as flags (rows, labels)."""
+    return targets if targets.ndim == 2 else targets[:, None] == np.arange(label_count)

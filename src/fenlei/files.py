@@ -14,6 +14,11 @@ from fenlei.errors import FenleiError
 StrPath = str | os.PathLike[str]
 
 
+def is_litter(name: str) -> bool:
+    """Whether a system or an editor, and no person, put this file in a folder."""
+    return name.startswith((".", "~$")) or name in ("Thumbs.db", "desktop.ini", "__MACOSX")
+
+
 def check_writable(target: Path) -> None:
     """Refuse, before any long work, a place where nothing can be created."""
     parent = next(folder for folder in target.resolve().parents if folder.exists())

@@ -7,13 +7,14 @@ from fenlei.bundle.manifest import Manifest
 
 
 def render_card(manifest: Manifest) -> str:
-    data = manifest.data
+    data, single = manifest.data, manifest.calibration.thresholds is None
     lines = [
         f"# A fenlei `{manifest.recipe}` text classifier",
         "",
         f"Trained on {data.train_rows:,} rows of {_plain(data.name)} with seed {manifest.seed}, by "
-        f"fenlei {manifest.versions.get('fenlei', '')}. It gives each text one of "
-        f"{len(manifest.labels)} labels, even a text that fits none of them.",
+        f"fenlei {manifest.versions.get('fenlei', '')}. It gives each text "
+        f"{'one' if single else 'any'} of "
+        f"{len(manifest.labels)} labels{', even a text that fits none of them' * single}.",
         "",
         "```python",
         "import fenlei",

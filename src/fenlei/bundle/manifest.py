@@ -50,7 +50,11 @@ Scorer = Annotated[LinearScorer | NetworkScorer | EncoderScorer, Field(discrimin
 
 
 class Calibration(Entry):
+    """`thresholds` marks a multi-label model, whose probabilities are sigmoids, not a softmax."""
+
     temperature: Annotated[float, Field(gt=0)] = 1.0
+    shift: float = 0.0
+    thresholds: list[float] | None = None
 
 
 class DataRecord(Entry):
@@ -59,6 +63,7 @@ class DataRecord(Entry):
     train_rows: int
     dev_rows: int
     text_columns: list[str]
+    label_separator: str | None = None
 
 
 class Probe(Entry):

@@ -14,6 +14,7 @@ from fenlei.bundle.manifest import CARD, FORMAT, MANIFEST, WEIGHTS, Manifest
 from fenlei.errors import BundleError, some
 from fenlei.files import check_writable, staged_folder
 
+# Not any hidden file: a `.git` is the user's.
 _SYSTEM_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 

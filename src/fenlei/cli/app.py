@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import fenlei
-from fenlei.cli import compare, evaluate, explain, listings, predict, train
+from fenlei.cli import check, compare, evaluate, explain, listings, predict, train
 from fenlei.cli.terminal import console, one_line
 from fenlei.errors import FenleiError, FenleiWarning
 
@@ -20,6 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
+    check.check,
     train.train,
     evaluate.evaluate,
     predict.predict,

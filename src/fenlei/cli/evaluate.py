@@ -28,12 +28,12 @@ def evaluate(
 ) -> None:
     """Score a saved model on labelled texts; of a folder, on its test split."""
     progress = TerminalProgress()
+    model = fenlei.load(folder, threads=threads)
     result = fenlei.evaluate(
-        folder,
+        model,
         data,
         report=report,
         target_precision=target_precision,
-        threads=threads,
         progress=progress,
         **reading,
     )
@@ -44,7 +44,11 @@ def evaluate(
     if as_json:
         show(json.dumps(scores, ensure_ascii=False))
         return
-    show(scores_table({"all": scores}), "", labels_table("label", scores["per_label"].items()))
+    show(
+        scores_table({"all": scores}, model.is_multilabel),
+        "",
+        labels_table("label", scores["per_label"].items()),
+    )
     if scores["abstained"]:
         show(f"\n{scores['abstained']:,} texts got no answer, and count as wrong.")
     if result.threshold:

@@ -20,6 +20,10 @@ Assignments = Annotated[
 Config = Annotated[Path | None, Option(help="Settings in a TOML file.")]
 Encoder = Annotated[str | None, Option(metavar="NAME_OR_DIR", help="A Hugging Face encoder.")]
 Vectors = Annotated[Path | None, Option(help="Start from these word2vec text vectors.")]
+GroupColumn = Annotated[
+    str | None, Option(help="Keep each source or author on one side of a split.")
+]
+TimeColumn = Annotated[str | None, Option(help="Hold out the newest rows.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 
 
@@ -33,6 +37,8 @@ def _reading_option(name: str, kind: Any, flag: str, text: str) -> inspect.Param
 _READING = (
     _reading_option("text_columns", list[str], "--text-column", "Name or number; repeat to join."),
     _reading_option("label_column", str, "--label-column", "Name, or number from 1."),
+    _reading_option("label_separator", str, "--label-separator", "Joins several labels; or none."),
+    _reading_option("sheet", str, "--sheet", "The sheet of a workbook; the first if not given."),
     _reading_option("encoding", str, "--encoding", "Such as gb18030; recognised if not given."),
     _reading_option(
         "delimiter", str, "--delimiter", "Such as ';' or tab; recognised if not given."

@@ -13,9 +13,10 @@ from fenlei.cli.terminal import TerminalProgress, one_line
 from fenlei.data.options import ReadOptions
 from fenlei.data.writers import json_line, write_json_lines
 from fenlei.errors import SettingsError
-from fenlei.inference.model import Answer
+from fenlei.inference.answers import Answer
+from fenlei.inference.model import Model
 from fenlei.workflows.inputs import Reading
-from fenlei.workflows.predict import TextStream, answer_stream, open_texts, write_answers
+from fenlei.workflows.predict import TextStream, answer_stream, open_texts, write_answers, written
 
 _INPUT = Option("--input", metavar="FILE", help="A table, or a text a line; - is standard input.")
 
@@ -48,7 +49,7 @@ def predict(
         if output is None and as_json:
             sys.stdout.writelines(json_line(answer.to_dict()) for _, _, answer in answered)
         elif output is None:
-            sys.stdout.writelines(_plain_line(text, answer) for _, text, answer in answered)
+            sys.stdout.writelines(_plain_line(model, text, answer) for _, text, answer in answered)
         elif as_json:
             write_json_lines(output, (answer.to_dict() for _, _, answer in answered))
         else:
@@ -57,8 +58,8 @@ def predict(
         progress.note(f"Wrote {output}")
 
 
-def _plain_line(text: str, answer: Answer) -> str:
-    ranked = [(answer.label or "", answer.score), *answer.top[1:]]
+def _plain_line(model: Model, text: str, answer: Answer) -> str:
+    ranked = [(written(model, answer) or "", answer.score), *answer.top[1:]]
     return (
         "".join(f"{one_line(label)}\t{score:.4f}\t" for label, score in ranked)
         + one_line(text)

@@ -21,17 +21,14 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, left: int =
     return made
 
 
-def scores_table(splits: Mapping[str, Mapping[str, Any]]) -> Table:
+def scores_table(splits: Mapping[str, Mapping[str, Any]], is_multilabel: bool) -> Table:
+    shown = {"accuracy": "accuracy", "macro_f1": "macro-F1"}
+    if is_multilabel:
+        shown = {"micro_f1": "micro-F1", "macro_f1": "macro-F1", "accuracy": "whole set right"}
     return table(
-        ["", "rows", "accuracy", "macro-F1", "calibration error"],
+        ["", "rows", *shown.values(), "calibration error"],
         (
-            [
-                name,
-                f"{s['rows']:,}",
-                f"{s['accuracy']:.2%}",
-                f"{s['macro_f1']:.2%}",
-                f"{s['ece']:.3f}",
-            ]
+            [name, f"{s['rows']:,}", *(f"{s[key]:.2%}" for key in shown), f"{s['ece']:.3f}"]
             for name, s in splits.items()
         ),
     )

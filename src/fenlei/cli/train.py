@@ -12,7 +12,9 @@ from fenlei.cli.options import (
     DataPath,
     Device,
     Encoder,
+    GroupColumn,
     Threads,
+    TimeColumn,
     Vectors,
     reads_data,
 )
@@ -40,6 +42,8 @@ def train(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    group_column: GroupColumn = None,
+    time_column: TimeColumn = None,
     threads: Threads = None,
     device: Device = "auto",
     slim: Annotated[bool, Option("--slim", help="Save only what prediction needs.")] = False,
@@ -57,6 +61,8 @@ def train(
         vectors=vectors,
         init_from=init_from,
         resume=resume,
+        group_column=group_column,
+        time_column=time_column,
         seed=seed,
         threads=threads,
         device=device,
@@ -69,6 +75,11 @@ def train(
     present = [item for item in scores[split]["per_label"].items() if item[1]["support"]]
     weakest = sorted(present, key=lambda item: item[1]["f1"])[:_WEAKEST]
     show = console().print
-    show(scores_table(scores), "", labels_table(f"weakest on {split}", weakest), "")
+    show(
+        scores_table(scores, trained.is_multilabel),
+        "",
+        labels_table(f"weakest on {split}", weakest),
+        "",
+    )
     show(f"Saved {trained.manifest.recipe} in {out}. Next:")
     show("  " + command_line("fenlei", "predict", out, "主队加时赛逆转夺冠"))

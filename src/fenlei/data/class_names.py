@@ -13,11 +13,15 @@ _FIRST_NUMBER = {"class.txt": 0, "classes.txt": 1}
 def class_names(folder: Path, labels: set[str]) -> tuple[Path, dict[str, str]] | None:
     """The list in `folder`, and the name it gives each label, if the labels are numbers."""
     lists = [path for path in sorted(folder.iterdir()) if path.name.lower() in _FIRST_NUMBER]
-    if not lists or not all(label.isdecimal() and len(label) < 10 for label in labels):
+    if (
+        not lists
+        or not labels
+        or not all(label.isdecimal() and len(label) < 10 for label in labels)
+    ):
         return None
     path = lists[0]
     with open_source(path, None) as source:
-        listed = [text.strip() for _, text in source.lines if text.strip()]
+        listed = [text.strip() for _, text in source.lines() if text.strip()]
     if labels <= set(listed):
         return None
     first = _first_number(path, listed, [int(label) for label in labels])

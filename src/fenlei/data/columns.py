@@ -58,8 +58,17 @@ def assign_roles(
     if options.label_column and labelled:
         label = find_column(table, options.label_column, "--label-column")
 
+    aside = [
+        find_column(table, name, flag)
+        for name, flag in (
+            (options.group_column, "--group-column"),
+            (options.time_column, "--time-column"),
+        )
+        if name
+    ]
+
     def free() -> list[_Column]:
-        return [column for column in columns if column.place not in (*text, label)]
+        return [column for column in columns if column.place not in (*text, *aside, label)]
 
     if not text and table.is_named and set(options.usual_text) <= set(table.columns):
         text = [table.columns.index(name) for name in options.usual_text]

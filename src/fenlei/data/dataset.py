@@ -1,20 +1,40 @@
 """Labelled texts in memory."""
 
 import hashlib
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from fenlei.errors import DataError
+
+# One name; or, in multi-label data, every row's names in order, perhaps none.
+Label = str | tuple[str, ...]
+
+_PER_ROW = ("texts", "labels", "places", "groups", "times")
+_HASHED_AT_ONCE = 10_000
+
+
+def names_of(label: Label) -> tuple[str, ...]:
+    return (label,) if isinstance(label, str) else label
 
 
 @dataclass(frozen=True)
 class Dataset:
     texts: list[str]
-    labels: list[str]
+    labels: Sequence[Label]
     name: str = "data in memory"
     text_columns: tuple[str, ...] = ()
+    label_separator: str | None = None
+    reading: str = ""  # how the file was read, for people
+    # These are empty, or hold a value for each row.
+    places: Sequence[int | str] = ()  # its line; in class folders, its file
+    groups: Sequence[str] = ()
+    times: Sequence[float] = ()
 
     def __post_init__(self) -> None:
         if len(self.texts) != len(self.labels):
@@ -24,38 +44,68 @@ class Dataset:
             )
 
     @classmethod
-    def from_pairs(cls, texts: Iterable[object], labels: Iterable[object]) -> Self:
-        """From a caller's own lists or arrays. Labels of any type become their names."""
-        strings, names = [], []
+    def from_pairs(cls, texts: Iterable[object], labels: Iterable[Any]) -> Self:
+        """From a caller's own lists. Labels become their names; lists of them, multi-label data."""
+        strings: list[str] = []
+        found: list[Label] = []
         for index, text in enumerate(texts):
             if not isinstance(text, str):
                 raise DataError(f"Text {index} is {text!r}, not a string. Pass one string per row.")
             strings.append(text)
         for index, label in enumerate(labels):
-            if label is None or label != label or not str(label).strip():  # NaN is not itself
-                raise DataError(f"Row {index} has no label. Label it, or leave it out.")
-            names.append(str(label).strip())
-        return cls(strings, names)
+            if isinstance(label, list | tuple | set | frozenset | np.ndarray):
+                found.append(tuple(sorted({_name(index, part) for part in label})))
+            else:
+                found.append(_name(index, label))
+        data = cls(strings, found)
+        return data.as_multilabel() if tuple in set(map(type, found)) else data
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @property
+    def is_multilabel(self) -> bool:
+        return bool(self.labels) and isinstance(self.labels[0], tuple)
 
     @property
     def title(self) -> str:
         """The name with one folder at most, for pages that get passed on."""
         return "/".join(Path(self.name).parts[-2:])
 
+    def as_multilabel(self) -> Self:
+        return replace(self, labels=list(map(names_of, self.labels)))
+
+    def label_counts(self) -> Counter[str]:
+        return Counter(chain.from_iterable(map(names_of, self.labels)))
+
+    def place(self, row: int) -> dict[str, Any]:
+        """Where a row is: its file, its line or sheet row there, and its number in the data."""
+        place = self.places[row] if self.places else None
+        if isinstance(place, str):
+            return {"file": f"{self.name}/{place}", "line": None, "row": row + 1}
+        return {"file": self.name, "line": place, "row": row + 1}
+
     def take(self, rows: Iterable[int]) -> Self:
         rows = list(rows)
-        return replace(
-            self, texts=[self.texts[i] for i in rows], labels=[self.labels[i] for i in rows]
-        )
+        columns: dict[str, Any] = {name: getattr(self, name) for name in _PER_ROW}
+        taken: dict[str, Any] = {
+            name: [cells[i] for i in rows] for name, cells in columns.items() if cells
+        }
+        return replace(self, **taken)
 
     def sha256(self) -> str:
         digest = hashlib.sha256()
-        for column in (self.texts, self.labels):
-            digest.update("\0".join([*column, ""]).encode("utf-8", "surrogatepass"))
+        for column in (self.texts, ["\1".join(names_of(label)) for label in self.labels]):
+            for start in range(0, len(column), _HASHED_AT_ONCE):
+                joined = "\0".join([*column[start : start + _HASHED_AT_ONCE], ""])
+                digest.update(joined.encode("utf-8", "surrogatepass"))
         return digest.hexdigest()
+
+
+def _name(index: int, label: object) -> str:
+    if label is None or label != label or not str(label).strip():  # NaN is not itself
+        raise DataError(f"Row {index} has no label. Label it, or leave it out.")
+    return str(label).strip()
 
 
 @dataclass(frozen=True)

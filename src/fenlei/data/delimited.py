@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from fenlei.data import limits
 from fenlei.data.grid import find_header, is_blank, table_from_grid, usual_width
 from fenlei.data.options import ReadOptions
-from fenlei.data.source import MOST_RECORD_CHARACTERS, Line, Source
+from fenlei.data.source import Line, Source
 from fenlei.data.table import Row, Table, numbered_columns, peek
 from fenlei.errors import DataError
 
@@ -19,8 +20,8 @@ _MOST_QUOTED_LINES = 2000
 
 
 def read_delimited(source: Source, options: ReadOptions, labelled: bool) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_RECORD_CHARACTERS))
-    head, lines = peek(source.lines)
+    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
+    head, lines = peek(source.lines())
     delimiter = options.delimiter
     if head and len(hint := head[0][1].strip().strip('"')) == 5 and hint.startswith("sep="):
         delimiter, head = delimiter or hint[-1], head[1:]  # a line that Excel understands
@@ -29,7 +30,7 @@ def read_delimited(source: Source, options: ReadOptions, labelled: bool) -> Tabl
     if delimiter is None:
         return _one_column(source, lines, options)
     if delimiter in _UNQUOTED or len(delimiter) > 1:
-        rows = _loose_rows(lines, delimiter, head)
+        rows = _loose_rows(lines, delimiter, head, options)
     else:
         rows = _csv_rows(source.name, lines, delimiter)
     form = _FORMS.get(delimiter, f"columns split by {delimiter!r}")
@@ -99,10 +100,15 @@ def _csv_rows(name: str, lines: Iterator[Line], delimiter: str) -> Iterator[Row]
         ) from None
 
 
-def _loose_rows(lines: Iterator[Line], delimiter: str, head: list[Line]) -> Iterator[Row]:
+def _loose_rows(
+    lines: Iterator[Line], delimiter: str, head: list[Line], options: ReadOptions
+) -> Iterator[Row]:
     """Rows in which a quote is an ordinary character, unless it is plainly a spreadsheet's."""
     grid = _rough_grid(head, delimiter)
-    width = usual_width([cells for cells in grid if len(cells) > 1])
+    at = find_header(grid, options)
+    width = (
+        usual_width([cells for cells in grid if len(cells) > 1]) if at is None else len(grid[at])
+    )
     quoting = sum(any(_is_wrapped(cell) for cell in cells) for cells in grid) > len(grid) / 2
     ahead: deque[Line] = deque()
     while item := (ahead.popleft() if ahead else next(lines, None)):

@@ -2,31 +2,53 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
+from fenlei.data.class_folders import read_class_folders
 from fenlei.data.delimited import read_delimited
-from fenlei.data.json_rows import is_json_object, read_json_lines
+from fenlei.data.fasttext_rows import is_fasttext, read_fasttext
+from fenlei.data.json_rows import is_json, read_json
 from fenlei.data.options import ReadOptions
-from fenlei.data.source import ShareRead, Source, open_source
-from fenlei.data.table import Table, peek
+from fenlei.data.source import Source, open_source
+from fenlei.data.table import Table
+from fenlei.errors import DataError
 
 
 @contextmanager
-def open_table(
-    path: Path, options: ReadOptions, *, labelled: bool
-) -> Iterator[tuple[Table, ShareRead | None]]:
-    """The table, and a function that gives the share read so far, where that can be known."""
-    with open_source(path, options.encoding) as source:
-        table = _read_text(source, options, labelled)
-        if not source.encoding.startswith("utf-8"):
-            table.remarks.insert(0, source.encoding)
-        yield table, source.share_read
+def open_table(path: Path, options: ReadOptions, *, labelled: bool) -> Iterator[Table]:
+    """Workbooks and Parquet are known by their first bytes, whatever their names."""
+    magic = b""
+    if path.is_file():
+        with path.open("rb") as file:
+            magic = file.read(4)
+    if path.is_dir():
+        yield read_class_folders(path, options.encoding)
+    elif magic == b"PK\3\4":
+        from fenlei.data.workbooks import open_workbook
+
+        with open_workbook(path, options) as table:
+            yield table
+    elif magic == b"PAR1":
+        from fenlei.data.parquet import open_parquet
+
+        with open_parquet(path) as table:
+            yield table
+    elif magic == b"\xd0\xcf\x11\xe0":
+        raise DataError(
+            f"{path}: is an old or password-protected Office file. Save it as .xlsx or CSV."
+        )
+    else:
+        with open_source(path, options.encoding) as source:
+            table = _read_text(source, options, labelled)
+            table.share_read = source.share_read
+            if not source.text.encoding.startswith("utf-8"):
+                table.remarks.insert(0, source.text.encoding)
+            yield table
 
 
 def _read_text(source: Source, options: ReadOptions, labelled: bool) -> Table:
-    head, lines = peek(source.lines)
-    first = next((text for _, text in head if text.strip()), "")
-    if source.suffix in (".json", ".jsonl", ".ndjson") or is_json_object(first):
-        return read_json_lines(source.name, lines)
-    return read_delimited(replace(source, lines=lines), options, labelled)
+    if not options.delimiter and is_json(source):
+        return read_json(source)
+    if not options.delimiter and is_fasttext(source):
+        return read_fasttext(source)
+    return read_delimited(source, options, labelled)

@@ -13,11 +13,16 @@ class ReadOptions:
 
     text_columns: Sequence[str] = ()
     label_column: str | None = None
+    label_separator: str | None = None
+    group_column: str | None = None
+    time_column: str | None = None
+    sheet: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
     header: bool | None = None
     # The text columns of a model's training data: taken where no flag is given and all are there.
     usual_text: Sequence[str] = ()
+    is_multilabel: bool = False  # even if no row here has several labels
 
     def __post_init__(self) -> None:
         if isinstance(self.text_columns, str):
@@ -35,5 +40,5 @@ class ReadOptions:
 
     @property
     def named_columns(self) -> list[str]:
-        names = [*self.text_columns, self.label_column or ""]
+        names = [*self.text_columns, self.label_column, self.group_column, self.time_column]
         return [name for name in names if name and not name.isdigit()]

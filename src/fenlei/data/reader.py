@@ -4,40 +4,35 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from fenlei.data.class_names import class_names
-from fenlei.data.columns import assign_roles
+from fenlei.data.class_folders import subfolders
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.formats import open_table
+from fenlei.data.labelled import read_together
 from fenlei.data.options import ReadOptions
 from fenlei.data.source import COMPRESSED_ENDING
-from fenlei.data.table import cell_text
 from fenlei.errors import DataError, some
-from fenlei.progress import Progress
+from fenlei.progress import SILENT, Progress
 
 SAMPLE = "sample"
 SAMPLE_FILE = Path(__file__).with_name("sample.tsv")
 
 _SPLIT_WORDS = {
-    "train": ("train", "training"),
-    "dev": ("dev", "val", "valid", "validation"),
-    "test": ("test",),
+    "train": ("train", "training", "训练集"),
+    "dev": ("dev", "val", "valid", "validation", "验证集"),
+    "test": ("test", "测试集"),
 }
-_SPLIT_FILE = re.compile(
-    r"(?:[^.~].*[._-])?([a-z]+)\.(?:[ct]sv|txt|jsonl?|ndjson)" + COMPRESSED_ENDING
-)
-_ROLE_SAMPLE_ROWS = 2000
+_ENDINGS = "csv|tsv|txt|json|jsonl|ndjson|xlsx|parquet"
 
 
 def read_splits(path: Path, options: ReadOptions, progress: Progress) -> Splits:
-    """A file is all training data; a folder holds `train.*`, and perhaps `dev.*` and `test.*`."""
+    """A file or class folders are all training data; other folders hold their own splits."""
     if _is_sample(path):
         return _sample(progress)
-    if not path.is_dir():
-        return Splits(read_file(path, options, progress))
     files = _split_files(path)
+    if not files:
+        return Splits(**read_together(path.parent, {"train": path}, options, progress))
     if "train" not in files:
         raise _no_split(path, "train")
-    return Splits(**_read_files(path, files, options, progress))
+    return Splits(**read_together(path, files, options, progress))
 
 
 def read_held_out(path: Path, options: ReadOptions, progress: Progress) -> Dataset:
@@ -46,73 +41,41 @@ def read_held_out(path: Path, options: ReadOptions, progress: Progress) -> Datas
         test = _sample(progress).test
         assert test is not None
         return test
-    if not path.is_dir():
-        return read_file(path, options, progress)
     files = _split_files(path)
-    if not (found := files.get("test") or files.get("dev")):
+    if files.keys() == {"train"}:
         raise _no_split(path, "test")
-    return read_file(found, options, progress)
+    return read_file(files.get("test") or files.get("dev") or path, options, progress)
 
 
 def read_file(path: Path, options: ReadOptions, progress: Progress) -> Dataset:
-    return _read_files(path.parent, {"only": path}, options, progress)["only"]
-
-
-def _read_files(
-    folder: Path, files: dict[str, Path], options: ReadOptions, progress: Progress
-) -> dict[str, Dataset]:
-    """Files that share a list of class names are numbered together, so that they agree."""
-    datasets = {split: _read_rows(path, options, progress) for split, path in files.items()}
-    listed = class_names(folder, {label for data in datasets.values() for label in data.labels})
-    if listed is None:
-        return datasets
-    path, names = listed
-    progress.note(f"Label names from {path}")
-    return {
-        split: replace(data, labels=[names[label] for label in data.labels])
-        for split, data in datasets.items()
-    }
-
-
-def _read_rows(path: Path, options: ReadOptions, progress: Progress) -> Dataset:
-    with open_table(path, options, labelled=True) as (table, _):
-        rows = list(table.rows)
-    if not any(cell_text(cell).strip() for _, cells in rows for cell in cells):
-        raise DataError(f"{table.name}: has no rows. Give a file with a text and a label on each.")
-    roles = assign_roles(table, rows[:: len(rows) // _ROLE_SAMPLE_ROWS + 1], options, labelled=True)
-    assert roles.label is not None
-    texts, labels = [], []
-    for line, cells in rows:
-        cell = cells[roles.label] if roles.label < len(cells) else None
-        label = cell_text(cell).strip()
-        if not label or isinstance(cell, list | dict):
-            raise table.fault(
-                line, "has no label. Add one, after the column separator, or remove the row."
-            )
-        texts.append(roles.text_of((line, cells)))
-        labels.append(label)
-    progress.note(f"{table.name}: {len(rows):,} rows; {roles.describe()}")
-    text_columns = tuple(table.columns[place] for place in roles.text) if table.is_named else ()
-    return Dataset(texts, labels, table.name, text_columns)
+    return read_together(path.parent, {"only": path}, options, progress)["only"]
 
 
 def _split_files(folder: Path) -> dict[str, Path]:
+    """Empty for a file, and for class folders."""
+    if not folder.is_dir():
+        return {}
     files = {}
+    paths = sorted(folder.iterdir())
     for split, words in _SPLIT_WORDS.items():
-        found = [
-            path
-            for path in sorted(folder.iterdir())
-            if (match := _SPLIT_FILE.fullmatch(path.name.lower())) and match[1] in words
-        ]
-        found = [path for path in found if path.name.lower().split(".")[0] in words] or found
+        word = f"(?:{'|'.join(words)})"
+        exact = rf"{word}(?:\.(?:{_ENDINGS}))?"
+        loose = rf"[^.~].*[._-]{word}(?:\.(?:{_ENDINGS}))?|{word}[._-].*\.(?:{_ENDINGS})"
+        found = _matching(paths, exact) or _matching([p for p in paths if p.is_file()], loose)
         if len(found) > 1:
             raise DataError(
                 f"{folder}: {some(path.name for path in found)} could each be the {split} split. "
                 "Keep one of them there, or give a file in place of the folder."
             )
-        if found:
+        if found and (found[0].is_file() or subfolders(found[0])):  # a class may be named "train"
             files[split] = found[0]
+    if not files and not subfolders(folder):
+        raise _no_split(folder, "train")
     return files
+
+
+def _matching(paths: list[Path], name: str) -> list[Path]:
+    return [path for path in paths if re.match(f"(?:{name}){COMPRESSED_ENDING}", path.name.lower())]
 
 
 def _no_split(folder: Path, split: str) -> DataError:
@@ -129,7 +92,7 @@ def _is_sample(path: Path) -> bool:
 
 def _sample(progress: Progress) -> Splits:
     """Every fifth row is the test split."""
-    data = replace(_read_rows(SAMPLE_FILE, ReadOptions(), Progress()), name=SAMPLE)
+    data = replace(read_file(SAMPLE_FILE, ReadOptions(), SILENT), name=SAMPLE)
     progress.note(
         f"sample: {len(data)} model-written, model-labelled headlines. They are easy, so their "
         "scores say nothing of real data."

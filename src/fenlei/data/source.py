@@ -1,4 +1,4 @@
-"""From a file or standard input to numbered lines, streaming."""
+"""From a file or standard input to text, streaming."""
 
 import bz2
 import codecs
@@ -14,15 +14,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from fenlei.data import limits
 from fenlei.errors import DataError
 
 STDIN = Path("-")
-MOST_RECORD_CHARACTERS = 10_000_000
-
 COMPRESSED_ENDING = r"(?:\.gz|\.bz2|\.xz)?$"
 
 _SAMPLE_BYTES = 200_000
-_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+_UNPACKED_AHEAD = 16_000_000
+_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
@@ -38,11 +38,39 @@ ShareRead = Callable[[], float]
 
 @dataclass(frozen=True)
 class Source:
+    """Read it once, by `lines` or by `read`. `start` is a look at its beginning."""
+
     name: str
     suffix: str  # in lower case, and without that of the compression
-    encoding: str
-    lines: Iterator[Line]  # numbered from 1, with their line ends
+    start: str
+    text: io.TextIOWrapper
     share_read: ShareRead | None  # None for a pipe
+
+    def lines(self) -> Iterator[Line]:
+        """Numbered from 1, with their line ends."""
+        number = 0
+        with _explained(self.name):
+            while line := self.text.readline(limits.RECORD_CHARACTERS + 1):
+                number += 1
+                if len(line) > limits.RECORD_CHARACTERS:
+                    raise limits.record_too_long(self.name, number)
+                if _UNDECODED in line:
+                    raise self._undecodable(number)
+                yield number, line.removeprefix("\ufeff")  # joined files have a mark at each joint
+
+    def read(self, size: int, line: int = 1) -> str:
+        """The next characters, which start on `line`."""
+        with _explained(self.name):
+            chunk = self.text.read(size)
+        if _UNDECODED in chunk:
+            raise self._undecodable(line + chunk.count("\n", 0, chunk.index(_UNDECODED)))
+        return chunk
+
+    def _undecodable(self, line: int) -> DataError:
+        return DataError(
+            f"{self.name}, line {line}: holds bytes that are not {self.text.encoding} text. Mend "
+            "the line, or name the file's encoding, as in --encoding gb18030."
+        )
 
 
 @contextmanager
@@ -51,46 +79,32 @@ def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
     with ExitStack() as stack:
         with _explained(name):
             file = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
-            stream, sample = _peek(file)
+            raw = _Replay(name, file)
             for magic, unpack in _COMPRESSIONS.items():
-                if re.match(magic, sample):
-                    stream, sample = _peek(unpack(stream))
-        encoding = encoding or detect_encoding(sample)
-        text = io.TextIOWrapper(stream, encoding, errors="fenlei.mark", newline="")
+                if re.match(magic, raw.sample):
+                    raw = _Replay(name, unpack(raw), packed=raw)
+            encoding = encoding or _detect_encoding(raw.sample)
+            start = raw.sample.decode(encoding, "replace").removeprefix("\ufeff")
+        text = io.TextIOWrapper(io.BufferedReader(raw), encoding, "fenlei.mark", newline="")
         size = path.stat().st_size if path.is_file() else 0
         share_read = (lambda: file.tell() / size) if size else None
-        yield Source(name, suffix_of(path), encoding, _lines(name, text), share_read)
+        yield Source(name, suffix_of(path), start, text, share_read)
 
 
 def suffix_of(path: Path) -> str:
     return Path(re.sub(COMPRESSED_ENDING, "", path.name.lower())).suffix
 
 
-def detect_encoding(sample: bytes) -> str:
+def _detect_encoding(sample: bytes) -> str:
     import chardet
 
     found = chardet.detect(
-        sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
+        re.sub(rb"\0{4,}", b"", sample),  # padding, which would pass for binary data
+        include_encodings=("ascii", *_ENCODINGS),
+        no_match_encoding="utf-8",
+        compat_names=False,
     )
-    return found["encoding"] or "utf-8"
-
-
-def _lines(name: str, text: io.TextIOWrapper) -> Iterator[Line]:
-    number = 0
-    with _explained(name):
-        while line := text.readline(MOST_RECORD_CHARACTERS + 1):
-            number += 1
-            if len(line) > MOST_RECORD_CHARACTERS:
-                raise DataError(
-                    f"{name}, line {number}: longer than the limit of {MOST_RECORD_CHARACTERS:,} "
-                    "characters for a record. Put each text on a line of its own."
-                )
-            if _UNDECODED in line:
-                raise DataError(
-                    f"{name}, line {number}: holds bytes that are not {text.encoding} text. Mend "
-                    "the line, or name the file's encoding, as in --encoding gb18030."
-                )
-            yield number, line.removeprefix("\ufeff")  # joined files have a mark at each joint
+    return (found["encoding"] or "utf-8").replace("ascii", "utf-8")  # more may come further down
 
 
 @contextmanager
@@ -99,7 +113,7 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError) as error:
         raise DataError(
-            f"{name}: the compressed data is damaged ({error}). Fetch it again."
+            f"{name}: the compressed data is damaged ({error}). Get it again."
         ) from None
     except OSError as error:
         raise DataError(f"{name}: {error.strerror or error}. Check the path and file.") from None
@@ -107,20 +121,29 @@ def _explained(name: str) -> Iterator[None]:
         raise DataError(f"{name}: {error}. Name another --encoding.") from None
 
 
-def _peek(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
-    """The stream's first bytes, and a stream that starts over. A pipe cannot seek."""
-    sample = stream.read(_SAMPLE_BYTES)
-    return io.BufferedReader(_Replay(sample, stream)), sample
-
-
 class _Replay(io.RawIOBase):
-    def __init__(self, sample: bytes, rest: IO[bytes]) -> None:
-        self._sample, self._rest = io.BytesIO(sample), rest
+    """A stream whose first bytes can be looked at before it is read, as a pipe cannot seek."""
+
+    def __init__(self, name: str, stream: IO[bytes], packed: "_Replay | None" = None) -> None:
+        # Unpacking well ahead shows a decompression bomb before any of its lines is parsed.
+        first = stream.read(_UNPACKED_AHEAD if packed else _SAMPLE_BYTES)
+        self.sample = first[:_SAMPLE_BYTES]
+        self._name, self._packed = name, packed
+        self._first, self._rest = io.BytesIO(first), stream
+        self._count = 0
+        self._check(len(first))
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        chunk = self._sample.read(len(buffer)) or self._rest.read(len(buffer))
+        size = min(len(buffer), 8192)  # so that the count stays close
+        chunk = self._first.read(size) or self._rest.read(size)
         buffer[: len(chunk)] = chunk
+        self._count += len(chunk)
+        self._check(self._count)
         return len(chunk)
+
+    def _check(self, unpacked: int) -> None:
+        if self._packed:
+            limits.check_unpacking(self._name, self._packed._count, unpacked)

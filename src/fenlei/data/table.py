@@ -1,7 +1,7 @@
 """What every format is read into: named columns and a stream of rows."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeVar
@@ -26,6 +26,8 @@ class Table:
     is_named: bool
     rows: Iterator[Row]
     remarks: list[str] = field(default_factory=list)
+    share_read: Callable[[], float] | None = None  # where it can be known
+    types: Sequence[Any] = ()  # Arrow's, where the file has them
 
     def fault(self, line: int, message: str) -> DataError:
         return DataError(f"{self.name}, line {line}: {message}")
@@ -53,7 +55,7 @@ def cell_text(cell: Any) -> str:
         return ""
     if isinstance(cell, bool | list | dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
-    return str(cell)
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
 
 
 def numbered_columns(width: int) -> list[str]:

@@ -43,7 +43,7 @@ def read_vectors(
 def _entries(source: Source) -> Iterator[tuple[int, str, str]]:
     """Line, word and unparsed numbers. Only the ASCII space separates: U+3000 is a word."""
     dim = promised = count = 0
-    for line, raw in source.lines:
+    for line, raw in source.lines():
         text = raw.rstrip(" \t\r\n").replace("\t", " ")
         if not text:
             continue

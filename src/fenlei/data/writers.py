@@ -3,43 +3,79 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
 from fenlei.data.grid import NUMBER
 from fenlei.data.table import ABSENT, cell_text
-from fenlei.errors import SettingsError
-from fenlei.files import staged_file
+from fenlei.errors import SettingsError, some, warn
+from fenlei.files import check_writable, staged_file
 
 Record = dict[str, Any]
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
+_ENDINGS = (*_DELIMITERS, *_JSON_LINES, ".xlsx", ".parquet")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 
 
 def check_output(path: Path) -> None:
-    if path.suffix.lower() not in (*_DELIMITERS, *_JSON_LINES):
+    if path.suffix.lower() not in _ENDINGS:
         raise SettingsError(
             f"{path}: the ending names no format that can be written. End it in "
-            f"{', '.join((*_DELIMITERS, *_JSON_LINES))}."
+            f"{', '.join(_ENDINGS)}."
         )
+    check_writable(path)
 
 
-def write_table(path: Path, columns: Sequence[str], records: Iterable[Record]) -> None:
-    """Write in the format that the ending names. The file appears only when complete."""
+def holds_lists(path: Path) -> bool:
+    return path.suffix.lower() in (*_JSON_LINES, ".parquet")
+
+
+def write_table(
+    path: Path,
+    columns: Sequence[str],
+    records: Iterable[Record],
+    types: Mapping[str, Any] | None = None,
+) -> None:
+    """Write in the format that the ending names. The file appears only when complete.
+
+    `types` is for Parquet: by column, an Arrow type or a value of it.
+    """
     check_output(path)
     suffix = path.suffix.lower()
     if suffix in _JSON_LINES:
         write_json_lines(path, records)
         return
-    # Excel takes a CSV for UTF-8 only if it starts with a byte-order mark.
-    encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
-    with staged_file(path) as staged, _open(staged, encoding) as file:
-        writer = csv.writer(file, delimiter=_DELIMITERS[suffix])
-        writer.writerow(map(_inert, columns))
-        writer.writerows([_inert(record.get(name)) for name in columns] for record in records)
+    rows = _rows(path, columns, records)
+    with staged_file(path) as staged:
+        if suffix == ".parquet":
+            from fenlei.data.parquet import write_parquet
+
+            write_parquet(staged, str(path), columns, rows, types or {})
+        elif suffix == ".xlsx":
+            from fenlei.data.workbooks import write_workbook
+
+            write_workbook(staged, str(path), chain([columns], rows))
+        else:
+            # Excel takes a CSV for UTF-8 only if it starts with a byte-order mark.
+            with _open(staged, "utf-8-sig" if suffix == ".csv" else "utf-8") as file:
+                writer = csv.writer(file, delimiter=_DELIMITERS[suffix])
+                writer.writerows(map(_inert, row) for row in chain([columns], rows))
+
+
+def _rows(path: Path, columns: Sequence[str], records: Iterable[Record]) -> Iterator[Sequence[Any]]:
+    known = set(columns)
+    for record in records:
+        if not known.issuperset(record):
+            warn(
+                f"{path}: has no column for {some(record.keys() - known)}, which the input "
+                "first has far down. Write .jsonl to keep it."
+            )
+            known.update(record)
+        yield [record.get(name) for name in columns]
 
 
 def write_json_lines(path: Path, records: Iterable[Record]) -> None:

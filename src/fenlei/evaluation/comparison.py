@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.arrays import Floats, Ints
+from fenlei.arrays import Floats, Targets
+from fenlei.evaluation.outcomes import MultiOutcomes, Outcomes, SingleOutcomes
 from fenlei.evaluation.significance import LEVEL, Interval, difference, macro_f1_by_row
 
 
@@ -16,7 +17,7 @@ class Run:
     """One model's answers, as numbers in the comparison's labels. A saved model has no seed."""
 
     seed: int | None
-    predicted: list[int]
+    predicted: list[Any]  # for each row a number or, with several labels, a list of them
     train_seconds: float | None
     texts_per_second: float
     size_bytes: int
@@ -76,15 +77,15 @@ class Comparison:
 
 def summarize(
     data: str,
-    targets: Ints,
+    targets: Targets,
     runs: Mapping[str, Sequence[Run]],
     failed: dict[str, str],
     notes: list[str],
 ) -> Comparison:
     """Each model is set against every one before it in `runs`."""
-    answers = {name: np.array([run.predicted for run in own]) for name, own in runs.items()}
-    accuracy = {name: (own == targets).astype(float) for name, own in answers.items()}
-    f1 = {name: np.array([macro_f1_by_row(targets, row) for row in answers[name]]) for name in runs}
+    outcomes = {name: [_outcomes(targets, run) for run in own] for name, own in runs.items()}
+    accuracy = {name: np.array([one.is_right for one in outcomes[name]], float) for name in runs}
+    f1 = {name: np.array(list(map(macro_f1_by_row, outcomes[name]))) for name in runs}
     standings = [
         Standing(
             name,
@@ -115,6 +116,20 @@ def summarize(
         ]
     standings.sort(key=lambda standing: -standing.accuracy.mean)
     return Comparison(data, len(targets), LEVEL, standings, differences, failed, notes)
+
+
+def _outcomes(targets: Targets, run: Run) -> Outcomes:
+    """A saved model's numbers can run past the data's labels."""
+    if targets.ndim == 1:
+        predicted = np.array(run.predicted)
+        labels = [""] * (1 + max(targets.max(), predicted.max()))
+        return SingleOutcomes(labels, targets, predicted, np.ones(len(targets)))
+    count = max(targets.shape[1], *(max(row, default=0) + 1 for row in run.predicted))
+    given = np.zeros((len(targets), count), bool)
+    for row, numbers in enumerate(run.predicted):
+        given[row, numbers] = True
+    wanted = np.pad(targets, ((0, 0), (0, count - targets.shape[1])))
+    return MultiOutcomes([""] * count, wanted, given, np.ones(given.shape))
 
 
 def _median(values: list[float]) -> float | None:

@@ -1,15 +1,14 @@
 """Scores of predicted labels against true ones."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fenlei.arrays import Bools, Floats, Ints
+from fenlei.evaluation.outcomes import Outcomes
 from fenlei.evaluation.threshold import Threshold
 
-ABSTAINED = -1
 CALIBRATION_BINS = 10
 
 
@@ -55,43 +54,24 @@ class Scores:
         }
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """Each row's true and predicted label, as numbers into `labels`, and the answer's score.
-
-    Where the model gave no answer, `predicted` is `ABSTAINED` and `confidence` is 0.
-    """
-
-    labels: Sequence[str]
-    targets: Ints
-    predicted: Ints
-    confidence: Floats
-
-    @property
-    def is_right(self) -> Bools:
-        return self.targets == self.predicted
-
-
 def score(outcomes: Outcomes) -> Scores:
-    labels, targets, predicted = outcomes.labels, outcomes.targets, outcomes.predicted
-    count = len(labels)
-    answered = predicted != ABSTAINED
-    cells = targets[answered] * count + predicted[answered]
-    confusion = np.bincount(cells, minlength=count * count).reshape(count, count)
-    right, claimed = confusion.diagonal(), confusion.sum(axis=0)
-    support = np.bincount(targets, minlength=count)
+    labels, count = outcomes.labels, len(outcomes.labels)
+    _, truths, answers = outcomes.cells()
+    confusion = np.bincount(truths * count + answers, minlength=count * count).reshape(count, count)
+    right, claimed, support = outcomes.counts()
+    confidence, is_right = outcomes.claims()
     precision, recall = right / np.maximum(claimed, 1), right / np.maximum(support, 1)
     f1 = 2 * right / np.maximum(claimed + support, 1)
-    present = claimed + support > 0
+    present = np.flatnonzero(claimed + support) if np.any(claimed + support) else [0]
     return Scores(
-        rows=len(targets),
-        abstained=int(np.sum(~answered)),
-        accuracy=float(right.sum() / len(targets)),
+        rows=len(outcomes.targets),
+        abstained=int(np.sum(~outcomes.is_answered)),
+        accuracy=float(outcomes.is_right.mean()),
         macro_precision=float(precision[present].mean()),
         macro_recall=float(recall[present].mean()),
         macro_f1=float(f1[present].mean()),
-        micro_f1=float(2 * right.sum() / (claimed.sum() + support.sum())),
-        ece=calibration_error(outcomes.confidence[answered], outcomes.is_right[answered]),
+        micro_f1=float(2 * right.sum() / max(1, claimed.sum() + support.sum())),
+        ece=calibration_error(confidence[confidence > 0], is_right[confidence > 0]),
         labels=list(labels),
         per_label={
             label: LabelScores(float(precision[i]), float(recall[i]), float(f1[i]), int(support[i]))

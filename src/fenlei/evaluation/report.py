@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fenlei.evaluation import report_charts
-from fenlei.evaluation.metrics import Outcomes, Scores
+from fenlei.evaluation.metrics import Scores
+from fenlei.evaluation.outcomes import MultiOutcomes, Outcomes
 from fenlei.evaluation.pages import write_page
 from fenlei.evaluation.significance import macro_f1_by_row, mean_interval, proportion
 
@@ -41,12 +42,12 @@ def write_report(
     scores: Scores,
     highlight: Highlight,
 ) -> None:
-    is_right, confidence, history = outcomes.is_right, outcomes.confidence, subject.history
+    is_right, history = outcomes.is_right, subject.history
     shown = _matrix_labels(scores)
     charts = {
         "length": report_charts.by_length(np.array([len(text) for text in texts]), is_right),
-        "reliability": report_charts.reliability(confidence, is_right),
-        "precision": report_charts.precision_by_share(confidence, is_right, scores.threshold),
+        "reliability": report_charts.reliability(*outcomes.claims()),
+        "precision": report_charts.precision_by_share(*outcomes.claims(), scores.threshold),
     }
     if history:
         losses = {"train": "train_loss", "dev": "dev_loss"}
@@ -57,8 +58,9 @@ def write_report(
         "report.html",
         subject=subject,
         scores=scores,
+        is_multilabel=isinstance(outcomes, MultiOutcomes),
         accuracy=proportion(int(is_right.sum()), len(is_right)),
-        macro_f1=mean_interval(macro_f1_by_row(outcomes.targets, outcomes.predicted)),
+        macro_f1=mean_interval(macro_f1_by_row(outcomes)),
         classes=_classes(scores),
         shown=shown,
         examples=_examples(texts, outcomes, set(shown)),
@@ -92,10 +94,12 @@ def _matrix_labels(scores: Scores) -> list[int]:
 def _examples(texts: Sequence[str], outcomes: Outcomes, shown: set[int]) -> dict[str, list[Any]]:
     """Each cell's most confident rows, as row number, score and text."""
     cells: dict[str, list[int]] = defaultdict(list)
-    for row in np.argsort(-outcomes.confidence, kind="stable").tolist():
-        pair = (int(outcomes.targets[row]), int(outcomes.predicted[row]))
-        if shown.issuperset(pair):
-            cells["{},{}".format(*pair)].append(row)
+    confidence, entries = outcomes.confidence, np.stack(outcomes.cells(), axis=1)
+    for row, truth, answer in entries[
+        np.argsort(-confidence[entries[:, 0]], kind="stable")
+    ].tolist():
+        if truth in shown and answer in shown:
+            cells[f"{truth},{answer}"].append(row)
     each = _EXAMPLES_PER_CELL
     while (
         total := sum(min(each, len(rows)) for rows in cells.values())
@@ -104,7 +108,7 @@ def _examples(texts: Sequence[str], outcomes: Outcomes, shown: set[int]) -> dict
     room = min(_SHOWN_CHARACTERS, _EXAMPLE_CHARACTERS // max(1, total))
     return {
         cell: [
-            [row + 1, round(float(outcomes.confidence[row]), 3), _clip(texts[row], room)]
+            [row + 1, round(float(confidence[row]), 3), _clip(texts[row], room)]
             for row in rows[:each]
         ]
         for cell, rows in cells.items()
@@ -114,18 +118,16 @@ def _examples(texts: Sequence[str], outcomes: Outcomes, shown: set[int]) -> dict
 def _mistakes(
     texts: Sequence[str], outcomes: Outcomes, highlight: Highlight
 ) -> list[dict[str, Any]]:
-    wrong = np.flatnonzero(~outcomes.is_right & (outcomes.confidence > 0))
+    confidence = outcomes.confidence
+    wrong = np.flatnonzero(~outcomes.is_right & outcomes.is_answered)
     return [
         {
             "row": row + 1,
             "pieces": _clip_pieces(highlight(texts[row])),
-            "label": outcomes.labels[outcomes.targets[row]],
-            "answer": outcomes.labels[outcomes.predicted[row]],
-            "score": outcomes.confidence[row],
+            "names": outcomes.names(row),
+            "score": confidence[row],
         }
-        for row in wrong[np.argsort(-outcomes.confidence[wrong], kind="stable")][
-            :_MISTAKES
-        ].tolist()
+        for row in wrong[np.argsort(-confidence[wrong], kind="stable")][:_MISTAKES].tolist()
     ]
 
 

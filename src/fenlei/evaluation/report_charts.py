@@ -59,7 +59,7 @@ def precision_by_share(confidence: Floats, is_right: Bools, chosen: Threshold | 
     ]
     target = chosen.target_precision if chosen else 1.0
     return Chart(
-        Axis.linear("texts answered", [0, 1], percent=True),
+        Axis.linear("share answered", [0, 1], percent=True),
         Axis.linear("precision", [target, 1, *(point.y for point in points)], percent=True),
         {"": points},
         dots=len(points) < 2,

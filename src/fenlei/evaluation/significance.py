@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from fenlei.arrays import Floats, Ints
+from fenlei.evaluation.outcomes import Outcomes
 
 LEVEL = 0.95
 _Z = 1.959964
@@ -41,18 +42,16 @@ def mean_interval(row_values: Floats) -> Interval:
     return Interval(float(value), float(max(0, value - radius)), float(min(1, value + radius)))
 
 
-def macro_f1_by_row(targets: Ints, predicted: Ints) -> Floats:
+def macro_f1_by_row(outcomes: Outcomes) -> Floats:
     """Values whose mean is macro-F1 and whose spread is its sampling noise: the delta method.
 
-    That lets macro-F1 be treated as accuracy is. A negative prediction is an abstention.
+    That lets macro-F1 be treated as accuracy is.
     """
-    count = max(targets.max(), predicted.max()) + 1
-    answered, is_right = predicted >= 0, targets == predicted
-    mentions = np.bincount(np.concatenate([targets, predicted[answered]]), minlength=count)
-    size = np.maximum(mentions, 1)
-    f1 = 2 * np.bincount(targets[is_right], minlength=count) / size
-    influence = (2 * is_right - f1[targets]) / size[targets] - answered * (f1 / size)[predicted]
-    return (f1.sum() + len(targets) * influence) / np.count_nonzero(mentions)
+    right, claimed, support = outcomes.counts()
+    size = np.maximum(claimed + support, 1)
+    f1 = 2 * right / size
+    influence = outcomes.weigh(2 / size, -f1 / size, -f1 / size)
+    return (f1.sum() + len(influence) * influence) / max(1, np.count_nonzero(claimed + support))
 
 
 def difference(first: Floats, second: Floats, comparisons: int = 1) -> Interval:

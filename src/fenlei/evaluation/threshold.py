@@ -28,6 +28,7 @@ class Threshold:
     answered: float | None = None  # of the checking rows, as are the next two
     precision: Interval | None = None
     holds: bool | None = None
+    unit: str = "rows"  # with several labels per text, what is counted is the labels given
 
     def describe(self) -> str:
         target = f"{self.target_precision * 100:g}%"
@@ -40,8 +41,8 @@ class Threshold:
         missed = "missed" if found.high < self.target_precision else "missed, within noise,"
         return (
             f"--min-score {self.min_score:.{_DIGITS}f} aims at {target} precision, chosen on "
-            f"{self.choosing_rows:,} rows. On the other {self.checking_rows:,} it answers "
-            f"{self.answered:.1%} of the texts, with precision {found.value:.1%} "
+            f"{self.choosing_rows:,} {self.unit}. On the other {self.checking_rows:,} it keeps "
+            f"{self.answered:.1%} of the answers, with precision {found.value:.1%} "
             f"({found.low:.1%} to {found.high:.1%}): the target is "
             f"{'met' if self.holds else missed} there."
         )
@@ -60,7 +61,7 @@ def trade_off(confidence: Floats, is_right: Bools) -> tuple[Floats, Ints, Ints]:
     rounded = np.floor(confidence * 10**_DIGITS) / 10**_DIGITS
     order = np.argsort(-rounded)[: np.count_nonzero(rounded)]
     lasts = np.flatnonzero(np.diff(rounded[order], append=-1))
-    return rounded[order][lasts], lasts + 1, np.cumsum(is_right[order])[lasts]
+    return rounded[order][lasts], lasts + 1, np.cumsum(is_right[order].astype(int))[lasts]
 
 
 def find_threshold(confidence: Floats, is_right: Bools, target: float) -> Threshold:

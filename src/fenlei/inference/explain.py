@@ -53,22 +53,35 @@ class Explanation:
         return [piece for piece in (*pieces, (self.text[done:], 0.0)) if piece[0]]
 
 
-def lead_direction(logits: Floats, label: int) -> Floats:
-    """The label's logit, less its rivals' in proportion to their probabilities."""
-    direction = -softmax(np.where(np.arange(len(logits)) == label, -np.inf, logits))
-    direction[label] = 1
-    return direction
+@dataclass(frozen=True)
+class Odds:
+    """One label's calibrated log odds. In a multi-label model, it has no rivals."""
+
+    label: int
+    temperature: float
+    is_independent: bool
+
+    def of(self, logits: Floats) -> Floats:
+        """(texts, labels) → (texts,), but for a constant."""
+        scaled = logits / self.temperature
+        rivals = np.logaddexp.reduce(np.delete(scaled, self.label, axis=1), axis=1)
+        return scaled[:, self.label] - (0 if self.is_independent else rivals)
+
+    def direction(self, logits: Floats) -> Floats:
+        """Their gradient: the label's logit, less its rivals' in proportion to their odds."""
+        is_own = np.arange(len(logits)) == self.label
+        rivals = softmax(np.where(is_own, -np.inf, logits / self.temperature))
+        return (is_own - (0 if self.is_independent else rivals)) / self.temperature
 
 
 def occlude(
-    text: str, starts: Ints, ends: Ints, label: int, logits_of: Callable[[list[str]], Floats]
+    text: str, starts: Ints, ends: Ints, odds_of: Callable[[list[str]], Floats]
 ) -> tuple[Ints, Ints, Floats]:
     """Delete each unit in turn, or in a long text each run of units. Starts, ends and weights."""
     size = -(-len(starts) // _MOST_OCCLUSIONS)
     starts, ends = starts[::size], np.append(ends[size - 1 : -1 : size], ends[-1])
     without = [text[:start] + text[end : ends[-1]] for start, end in zip(starts, ends, strict=True)]
-    logits = logits_of([text[: ends[-1]], *without])
-    odds = logits[:, label] - np.logaddexp.reduce(np.delete(logits, label, axis=1), axis=1)
+    odds = odds_of([text[: ends[-1]], *without])
     return starts, ends, odds[0] - odds[1:]
 
 

@@ -1,44 +1,31 @@
 """A trained model, ready to answer."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from fenlei.arrays import Bools, Floats, softmax
-from fenlei.bundle.manifest import MANIFEST, NORMALIZER, Manifest
+from fenlei.arrays import Bools, Floats, sigmoid, softmax
+from fenlei.bundle.manifest import MANIFEST, NORMALIZER, Calibration, Manifest
 from fenlei.bundle.storage import Bundle, damaged, read_bundle, write_bundle
 from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
 from fenlei.files import StrPath
+from fenlei.inference.answers import Answer, check_choice, multi_answers, single_answers
 from fenlei.inference.backends import LinearBackend, NetworkBackend, open_backend
-from fenlei.inference.explain import Explanation, join_spans, lead_direction, occlude
+from fenlei.inference.explain import Explanation, Odds, join_spans, occlude
 from fenlei.text.normalize import Normalizer
 from fenlei.text.words import spaced_words
 
 _PROBE_TOLERANCE = 0.01
 
 
-@dataclass(frozen=True)
-class Answer:
-    """`label` is None where the model abstains; `top` holds labels and scores, best first."""
-
-    label: str | None
-    score: float
-    top: list[tuple[str, float]]
-
-    def to_dict(self) -> dict[str, Any]:
-        top = [{"label": label, "score": score} for label, score in self.top]
-        return {"label": self.label, "score": self.score, "top": top}
-
-
 class Model:
     """Answers never depend on the other texts in a call. Safe to share between threads.
 
     A text with no character that the model has met, an empty one for instance, gets no label,
-    even probabilities and a zero vector.
+    even probabilities (all zero from a multi-label model) and a zero vector.
     """
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
@@ -56,18 +43,27 @@ class Model:
         """The column order of `predict_proba`."""
         return list(self.manifest.labels)
 
-    def predict(self, texts: Iterable[str], *, min_score: float = 0.0) -> list[str | None]:
-        """Each text's label; None where the model abstains or scores below `min_score`."""
+    @property
+    def is_multilabel(self) -> bool:
+        return self.manifest.calibration.thresholds is not None
+
+    def predict(self, texts: Iterable[str], *, min_score: float = 0.0) -> list[Any]:
+        """Each text's label; None where the model abstains or scores below `min_score`.
+
+        A multi-label model gives a list of labels for each text, best first, and perhaps empty.
+        """
+        if self.is_multilabel:
+            return [answer.labels for answer in self.answers(texts, min_score=min_score)]
         check_choice(1, min_score)
         logits, known = self.logits(texts)
         if min_score > 0:
-            known &= self.calibrate(logits).max(axis=1) >= min_score
+            known &= self.calibrate(logits, known).max(axis=1) >= min_score
         names = np.array([*self.labels, None], dtype=object)
         return names[np.where(known, logits.argmax(axis=1), -1)].tolist()
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Calibrated probabilities, (texts, labels)."""
-        return self.calibrate(self.logits(texts)[0])
+        return self.calibrate(*self.logits(texts))
 
     def answers(
         self, texts: Iterable[str], *, top_k: int = 1, min_score: float = 0.0
@@ -75,19 +71,11 @@ class Model:
         """Each text's label with its score and the `top_k` best labels."""
         check_choice(top_k, min_score)
         logits, known = self.logits(texts)
-        order = np.argsort(-logits, axis=1, kind="stable")[:, :top_k]
-        scores = np.take_along_axis(self.calibrate(logits), order, axis=1).tolist()
-        names = np.array(self.labels, dtype=object)[order].tolist()
-        return [
-            Answer(
-                labels[0] if top[0] >= min_score else None,
-                top[0],
-                list(zip(labels, top, strict=True)),
-            )
-            if is_known
-            else Answer(None, 0.0, [])
-            for is_known, labels, top in zip(known.tolist(), names, scores, strict=True)
-        ]
+        probabilities = self.calibrate(logits, known)
+        if (thresholds := self.manifest.calibration.thresholds) is None:
+            return single_answers(self.labels, probabilities, known, top_k, min_score)
+        given = probabilities >= np.maximum(thresholds, min_score)
+        return multi_answers(self.labels, probabilities, known, top_k, given)
 
     def embed(self, texts: Iterable[str]) -> Floats:
         """The vectors that the model classifies, (texts, dim)."""
@@ -113,25 +101,23 @@ class Model:
             return Explanation(text, None, 0.0, method, [])
         number = int(logits.argmax()) if label is None else self.labels.index(label)
         temperature = self.manifest.calibration.temperature
+        odds = Odds(number, temperature, is_independent=self.is_multilabel)
         characters, origins = self._normalizer([text]), self._normalizer.origins(text)
         firsts, lasts = spaced_words(characters)
         starts, ends, rest = origins[firsts], origins[lasts - 1] + 1, None
         if isinstance(self._backend, LinearBackend):
-            direction = lead_direction(logits[0] / temperature, number) / temperature
+            direction = odds.direction(logits[0])
             weights = np.add.reduceat(self._backend.contributions(characters, direction), firsts)
             spans = join_spans(text, starts, ends, weights)
             rest = float(logits[0] @ direction) - sum(span.weight for span in spans)
         else:
+            assert isinstance(self._backend, NetworkBackend)
             read = slice(self._backend.units_read)
             found = occlude(
-                text,
-                starts[read],
-                ends[read],
-                number,
-                lambda texts: self.logits(texts)[0] / temperature,
+                text, starts[read], ends[read], lambda cut: odds.of(self.logits(cut)[0])
             )
             spans = join_spans(text, *found)
-        score = float(self.calibrate(logits)[0, number])
+        score = float(self.calibrate(logits, known)[0, number])
         return Explanation(text, self.labels[number], score, method, spans, rest)
 
     def logits(self, texts: Iterable[str]) -> tuple[Floats, Bools]:
@@ -150,8 +136,10 @@ class Model:
         logits[~known] = 0
         return logits, known
 
-    def calibrate(self, logits: Floats) -> Floats:
-        return softmax(logits.astype(np.float64) / self.manifest.calibration.temperature)
+    def calibrate(self, logits: Floats, known: Bools) -> Floats:
+        """Probabilities, from what `logits` returned."""
+        probabilities = calibrate(logits, self.manifest.calibration)
+        return probabilities * known[:, None] if self.is_multilabel else probabilities
 
     def save(self, folder: StrPath, *, slim: bool = False) -> None:
         """Write the model; `slim` leaves out the weights that only further training needs."""
@@ -187,11 +175,11 @@ def load(folder: StrPath, *, threads: int | None = None) -> Model:
     return model
 
 
-def check_choice(top_k: int, min_score: float) -> None:
-    if top_k < 1:
-        raise SettingsError(f"top_k is {top_k}. Ask for at least 1 label.")
-    if not 0 <= min_score <= 1:
-        raise SettingsError(f"min_score is {min_score}. Give a probability from 0 to 1.")
+def calibrate(logits: Floats, calibration: Calibration) -> Floats:
+    scaled = logits.astype(np.float64) / calibration.temperature
+    return (
+        softmax(scaled) if calibration.thresholds is None else sigmoid(scaled + calibration.shift)
+    )
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

@@ -4,11 +4,11 @@ Epoch = dict[str, float]
 
 
 def best_epoch(history: list[Epoch]) -> Epoch:
-    return max(history, key=lambda epoch: (epoch["dev_accuracy"], -epoch["dev_loss"]))
+    return max(history, key=lambda epoch: (epoch["dev_score"], -epoch["dev_loss"]))
 
 
 def has_stalled(history: list[Epoch], patience: int) -> bool:
-    """Loss counts as well as accuracy, which on a small dev set can stand still while it learns."""
+    """Loss counts as well as the score, which on a small dev set can stand still for long."""
     if not history:
         return False
     lowest = min(history, key=lambda epoch: epoch["dev_loss"])

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from fenlei.arrays import Floats, Ints, softmax
-from fenlei.evaluation.calibration import brier_score, fit_temperature
+from fenlei.arrays import Floats, Targets, membership
+from fenlei.evaluation.selection import calibrated_error
 from fenlei.progress import Advance, Progress
+from fenlei.training.balance import row_weights
 from fenlei.training.svm import PASSES, SvmSolver
 from fenlei.zoo.settings import Solver
 
@@ -26,21 +27,25 @@ class LinearFit:
 
 
 def fit_linear(
-    train: tuple[csr_array, Ints],
-    dev: tuple[csr_array, Ints],
+    train: tuple[csr_array, Targets],
+    dev: tuple[csr_array, Targets],
     label_count: int,
     settings: Solver,
     seed: int,
     progress: Progress,
 ) -> LinearFit:
-    """Each pair is features and label numbers. Of the settings left `auto`, dev picks the best."""
+    """Each pair is features and targets. Of the settings left `auto`, dev picks the best."""
     features, targets = train
     dev_features, dev_targets = dev
     if settings.c != "auto":
         costs = [settings.c]
     else:
         costs = [2.0, 0.5] if len(targets) <= _MOST_ROWS_TO_SEARCH else [2.0]
-    is_member = targets[:, None] == np.arange(label_count)
+    # Naive Bayes sets labels against each other, so it has no say where a text can have several.
+    shares: tuple[float, ...] = _BAYES_WEIGHTS if targets.ndim == 1 else (0.0,)
+    shares = shares if settings.bayes == "auto" or targets.ndim > 1 else (settings.bayes,)
+    is_member = membership(targets, label_count)
+    emphasis = row_weights(targets, settings.class_weights)
     freedom, bayes_weights = _priors(features, csr_array(is_member, dtype=np.float32))
     solver = SvmSolver(features, seed)
 
@@ -50,21 +55,24 @@ def fit_linear(
             for first in range(0, label_count, _LABELS_AT_ONCE):
                 some = slice(first, first + _LABELS_AT_ONCE)
                 weights[:, some], bias[some] = solver.solve(
-                    is_member[:, some], np.ascontiguousarray(freedom[:, some]), c, advance
+                    is_member[:, some],
+                    np.ascontiguousarray(freedom[:, some]),
+                    c * emphasis,
+                    advance,
                 )
-            for bayes in _BAYES_WEIGHTS if settings.bayes == "auto" else [settings.bayes]:
+            for bayes in shares:
                 yield LinearFit(weights + bayes * bayes_weights, bias, c, bayes)
 
-    def dev_error(fit: LinearFit) -> float:
-        """The Brier score follows accuracy, and tells candidates apart on far fewer rows."""
-        logits = dev_features @ fit.weights + fit.bias
-        return brier_score(softmax(logits / fit_temperature(logits, dev_targets)), dev_targets)
-
     with progress.task("Training", len(costs) * label_count * PASSES) as advance:
-        return min(candidates(advance), key=dev_error)
+        if len(costs) * len(shares) == 1:
+            return next(candidates(advance))
+        return min(
+            candidates(advance),
+            key=lambda fit: calibrated_error(dev_features @ fit.weights + fit.bias, dev_targets),
+        )
 
 
-def _priors(features: csr_array, membership: csr_array) -> tuple[Floats, Floats]:
+def _priors(features: csr_array, members: csr_array) -> tuple[Floats, Floats]:
     """What counting alone says of each (column, label): its SVM freedom and its Bayes weight.
 
     Freedom is IDF times the absolute log-count ratio, after Wang and Manning's NBSVM. It averages
@@ -74,7 +82,7 @@ def _priors(features: csr_array, membership: csr_array) -> tuple[Floats, Floats]
     idf = 1 + np.log((1 + features.shape[0]) / (1 + frequency))
     scale = np.sqrt(idf / np.average(idf, weights=frequency + 1e-9)).astype(np.float32)
     scale[frequency == 0] = 0
-    mass = (membership.T.tocsr() @ features).toarray().T * scale
+    mass = (members.T.tocsr() @ features).toarray().T * scale
     total = mass.sum(axis=1, keepdims=True)
 
     inside, outside = mass + 0.1, total - mass + 0.1

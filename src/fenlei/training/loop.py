@@ -9,11 +9,13 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 
-from fenlei.arrays import Ints
+from fenlei.arrays import Ints, Targets
 from fenlei.errors import TrainingError
+from fenlei.evaluation.selection import dev_scores
 from fenlei.nn.network import Network
 from fenlei.progress import Advance, Progress, with_estimate
 from fenlei.text.sequences import Sequences
+from fenlei.training.balance import row_weights
 from fenlei.training.batching import shuffled_batches
 from fenlei.training.checkpoint import Checkpoint
 from fenlei.training.hardware import explain_memory, random_states, set_random_states
@@ -30,7 +32,7 @@ _AVERAGES_PER_EPOCH = 20
 @dataclass(frozen=True)
 class Examples:
     sequences: Sequences
-    targets: Ints  # (texts,) label numbers
+    targets: Targets
 
 
 @dataclass
@@ -58,7 +60,9 @@ class Trainer:
         self._runner, self._loss, self._schedule, self._seed = runner, loss, schedule, seed
         self._train, self._dev = data
         self._settings, self._checkpoint = schedule.settings, checkpoint
-        self._targets = torch.from_numpy(self._train.targets.repeat(self._train.sequences.counts))
+        targets = self._train.targets.repeat(self._train.sequences.counts, axis=0)
+        self._targets = torch.from_numpy(targets)
+        self._emphasis = torch.from_numpy(row_weights(targets, self._settings.class_weights))
         self._weights = Weights(runner.network, self._settings.averaging)
         # Accelerate's own device and precision are fixed for the process at first use; ours
         # belong to the run.
@@ -66,6 +70,9 @@ class Trainer:
         optimizers = build_optimizers(runner.network, self._settings)
         self._optimizers = [self._accelerator.prepare(optimizer) for optimizer in optimizers]
         self._at = _Position()
+        self._chooser: str = self._settings.select
+        if self._chooser == "accuracy" and targets.ndim > 1:
+            self._chooser = "micro_f1"
 
     def fit(self, progress: Progress) -> tuple[Network, list[Epoch]]:
         """The network of the best epoch, on the CPU, and every epoch's figures."""
@@ -79,7 +86,7 @@ class Trainer:
                 self._save()
                 progress.note(
                     f"Epoch {epoch['epoch']} of at most {schedule.epochs}: loss "
-                    f"{epoch['train_loss']:.3f}, dev accuracy {epoch['dev_accuracy']:.2%}"
+                    f"{epoch['train_loss']:.3f}, dev {self._chooser} {epoch['dev_score']:.2%}"
                 )
         progress.note(f"Keeping the weights of epoch {best_epoch(at.history)['epoch']}")
         self._weights.load(self._weights.best)
@@ -149,7 +156,8 @@ class Trainer:
         total = 0.0
         for windows in self._parts(batch):
             logits = self._runner.logits(self._train.sequences, windows)
-            loss = self._loss(logits, self._targets[windows].to(logits.device))
+            losses = self._loss(logits, self._targets[windows].to(logits.device))
+            loss = (losses * self._emphasis[windows].to(logits.device)).mean()
             total += self._check_finite(loss.item()) * len(windows)
             self._accelerator.backward(loss * (len(windows) / len(batch)))
         dense = [w for w in self._weights.current if w.grad is not None and not w.grad.is_sparse]
@@ -165,12 +173,15 @@ class Trainer:
         at, targets = self._at, self._dev.targets
         with self._weights.averaged():
             logits = self._runner.score(self._dev.sequences)
-        dev_loss = self._loss(torch.from_numpy(logits), torch.from_numpy(targets)).item()
+        dev_loss = self._loss(torch.from_numpy(logits), torch.from_numpy(targets)).mean().item()
+        self._check_finite(dev_loss)
+        scores = dev_scores(logits, targets)
         epoch = {
             "epoch": len(at.history) + 1,
             "train_loss": at.loss / len(self._targets),
-            "dev_loss": self._check_finite(dev_loss),
-            "dev_accuracy": float(np.mean(logits.argmax(axis=1) == targets)),
+            "dev_loss": dev_loss,
+            **{f"dev_{name}": value for name, value in scores.items()},
+            "dev_score": scores[self._chooser],
             "seconds": at.seconds,
         }
         at.history.append(epoch)

@@ -34,16 +34,17 @@ class SvmSolver:
             self._blocks.append((rows, columns, csr_array(narrow, (len(rows), len(columns)))))
 
     def solve(
-        self, is_member: Bools, freedom: Floats, c: float, advance: Advance
+        self, is_member: Bools, freedom: Floats, costs: Floats, advance: Advance
     ) -> tuple[Floats, Floats]:
         """Weights (columns, labels) and biases for `is_member` (rows, labels).
 
-        A weight is penalised by its square over its `freedom` (columns, labels).
+        A weight is penalised by its square over its `freedom` (columns, labels), and a row's
+        errors by its `costs` (rows,).
         """
         signs = np.where(is_member, np.float32(1), np.float32(-1))
         duals = np.zeros_like(signs)
         weights, bias = np.zeros_like(freedom), np.zeros(signs.shape[1], np.float32)
-        ridge = 1 / (2 * c)
+        ridges = (1 / (2 * costs[:, None])).astype(np.float32)
         rng = np.random.default_rng(self._seed)
         mean_weights, mean_bias, snapshots = np.zeros_like(weights), np.zeros_like(bias), 0
         between_snapshots = -(-len(self._blocks) // _SNAPSHOTS_PER_PASS)
@@ -51,6 +52,7 @@ class SvmSolver:
             for count, index in enumerate(rng.permutation(len(self._blocks))):
                 rows, columns, block = self._blocks[index]
                 local, sign, dual = weights.take(columns, axis=0), signs[rows], duals[rows]
+                ridge = ridges[rows]
                 gradient = 1 - sign * (block @ local + bias) - ridge * dual
                 direction = np.maximum(gradient / (1 + ridge), -dual)
                 pull, bias_pull = block.T @ (direction * sign), (direction * sign).sum(axis=0)
@@ -58,7 +60,7 @@ class SvmSolver:
                 curvature = (
                     np.einsum("ij,ij->j", pull, change)
                     + _BIAS_FREEDOM * bias_pull**2
-                    + ridge * (direction**2).sum(axis=0)
+                    + (ridge * direction**2).sum(axis=0)
                 )
                 step = np.minimum(1, (gradient * direction).sum(axis=0) / (curvature + 1e-12))
                 duals[rows] = dual + step * direction

@@ -14,21 +14,20 @@ from fenlei.bundle.manifest import WEIGHTS
 from fenlei.config import read_config
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.options import ReadOptions
-from fenlei.data.splits import hold_out
 from fenlei.errors import DataError, SettingsError, TrainingError, some, warn
 from fenlei.evaluation.comparison import Comparison, Run, summarize
-from fenlei.evaluation.metrics import ABSTAINED
+from fenlei.evaluation.outcomes import ABSTAINED
 from fenlei.evaluation.pages import write_comparison
 from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.workflows.contenders import Saved, Trainee, choose_contenders
 from fenlei.workflows.evaluate import run_model
-from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits
-from fenlei.workflows.job import label_numbers
+from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
+from fenlei.workflows.job import targets_of
 from fenlei.workflows.run_store import RunStore, write_text
 from fenlei.workflows.train import check_run, train
-from fenlei.workflows.training_data import checked_labels, train_and_dev
+from fenlei.workflows.training_data import check_trainable, divide, same_kind, train_and_dev
 
 JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
 TEST_SHARE = 0.2
@@ -45,6 +44,8 @@ def compare(
     config: StrPath | None = None,
     encoder: StrPath | None = None,
     vectors: StrPath | None = None,
+    group_column: str | None = None,
+    time_column: str | None = None,
     threads: int | None = None,
     device: str = "auto",
     progress: Progress = SILENT,
@@ -60,15 +61,15 @@ def compare(
     names = models.split(",") if isinstance(models, str) else models
     values = (read_config(Path(config)) if config else {}) | dict(settings or {})
     contenders = choose_contenders(filter(None, names), values, encoder, vectors, threads)
-    options = ReadOptions(**reading)
+    options = ReadOptions(group_column=group_column, time_column=time_column, **reading)
     given = as_splits(data, options, progress)
     if test is not None:
-        given = replace(given, test=as_dataset(test, options, progress))
+        given = replace(given, test=as_dataset(test, reading_like(given.train, options), progress))
     splits, test_rows = _fixed_splits(given, progress)
     notes = _cautions(contenders, given, test_rows)
     for note in notes:
         warn(note)
-    labels = sorted({*given.train.labels, *test_rows.labels})
+    labels = sorted(given.train.label_counts() | test_rows.label_counts())
     arena = _Arena(
         RunStore(Path(out), splits), splits, test_rows, labels, threads, device, progress
     )
@@ -85,7 +86,7 @@ def compare(
             warn(f"{contender.name} failed, and will be tried again next time: {error}")
     if not runs:
         raise TrainingError(f"Every model failed. The first: {next(iter(failed.values()))}")
-    result = summarize(test_rows.title, label_numbers(test_rows, labels), runs, failed, notes)
+    result = summarize(test_rows.title, targets_of(test_rows, labels), runs, failed, notes)
     write_text(Path(out, JSON_FILE), json.dumps(result.to_dict(), ensure_ascii=False, indent=1))
     write_comparison(Path(out, PAGE_FILE), result)
     return result
@@ -93,27 +94,38 @@ def compare(
 
 def _fixed_splits(given: Splits, progress: Progress) -> tuple[Splits, Dataset]:
     """The same three for every model and seed; and the test split by itself."""
-    checked_labels(given.train)
+    check_trainable(given.train)
     rest, test = given.train, given.test
     if test is None:
-        rest, test = hold_out(rest, 0, TEST_SHARE)
+        rest, test = divide(rest, 0, TEST_SHARE)
         if not len(test):
             raise DataError(
                 f"{rest.name}: too few rows to hold out a test split. Give --test FILE."
             )
         progress.note(f"Holding out {len(test):,} rows as test data")
-    return Splits(*train_and_dev(rest, given.dev, 0, progress), test), test
+    test = same_kind(test, rest.is_multilabel)
+    rest, dev = train_and_dev(rest, given.dev, 0, progress)
+    return Splits(replace(rest, groups=(), times=()), dev, test), test
 
 
 def _cautions(contenders: list[Trainee | Saved], given: Splits, test: Dataset) -> list[str]:
     notes = []
-    known = set(given.train.labels)
-    if unseen := sorted(set(test.labels) - known):
+    if test.is_multilabel:
+        notes.append(
+            "Texts have several labels, so accuracy is the share whose whole set is right."
+        )
+    known = set(given.train.label_counts())
+    if unseen := sorted(set(test.label_counts()) - known):
         notes.append(
             f"Only the test rows have {some(unseen)}; trained models get those rows wrong."
         )
     tested = (given.test or given.train).sha256()
     for saved in (one for one in contenders if isinstance(one, Saved)):
+        if saved.model.is_multilabel != test.is_multilabel:
+            raise DataError(
+                f"{saved.name}: only one of it and the data has several labels per text. Compare "
+                "it on data of its own kind."
+            )
         if odd := sorted(known ^ set(saved.model.labels)):
             notes.append(
                 f"{saved.name} has a different label set from the data, in {some(odd)}. Rows with "
@@ -180,6 +192,11 @@ class _Arena:
         # A saved model's own labels follow the data's, so stored runs keep their numbers.
         labels = list(dict.fromkeys([*self.labels, *model.labels]))
         numbers = np.array([labels.index(label) for label in model.labels])
-        predicted = np.where(known, numbers[logits.argmax(axis=1)], ABSTAINED)
+        if (thresholds := model.manifest.calibration.thresholds) is None:
+            predicted = np.where(known, numbers[logits.argmax(axis=1)], ABSTAINED).tolist()
+        else:
+            predicted = [
+                numbers[row].tolist() for row in model.calibrate(logits, known) >= thresholds
+            ]
         size = sum(len(model.bundle.files[name]) for name in model.bundle.files if name != WEIGHTS)
-        return Run(None, predicted.tolist(), None, rate, size, "")
+        return Run(None, predicted, None, rate, size, "")

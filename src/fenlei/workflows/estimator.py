@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -40,30 +41,71 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.threads = threads
         self.device = device
 
-    def fit(self, X: Iterable[str], y: ArrayLike) -> Self:
-        labels = column_or_1d(y, warn=True)
+    def fit(self, X: Iterable[str], y: Any) -> Self:
+        """`y` is a label for each text, a list of labels for each, or a matrix of 0 and 1."""
+        y = y.toarray() if issparse(y) else y
+        rows = list(np.asarray(y) if hasattr(y, "shape") else y)
+        self._form = "one"
+        if all(isinstance(row, list | tuple | set | np.ndarray) for row in rows) and getattr(
+            y, "shape", ()
+        )[1:] != (1,):
+            self._form = "flags" if _is_flags(rows) else "lists"
+        labels: Any
+        if self._form == "flags":
+            labels, self.classes_ = [np.flatnonzero(row) for row in rows], np.arange(len(rows[0]))
+        elif self._form == "lists":
+            labels, self.classes_ = rows, np.unique([label for row in rows for label in row])
+        else:
+            labels = column_or_1d(y, warn=True)
+            check_classification_targets(labels)
+            self.classes_ = np.unique(labels)
         self.model_ = train((_texts(X), labels), **self.get_params())
-        check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
-        self._columns = [self.model_.labels.index(str(name).strip()) for name in self.classes_]
         return self
 
     def predict_proba(self, X: Iterable[str]) -> Floats:
         """(texts, classes), in the order of `classes_`."""
         check_is_fitted(self)
-        return self.model_.predict_proba(_texts(X))[:, self._columns]
+        return self._by_class(self.model_.predict_proba(_texts(X)))
 
-    def predict(self, X: Iterable[str]) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    def predict(self, X: Iterable[str]) -> Any:
+        """In the form of the `y` that `fit` was given."""
+        check_is_fitted(self)
+        probabilities = self.model_.predict_proba(_texts(X))
+        if (thresholds := self.model_.manifest.calibration.thresholds) is None:
+            return self.classes_[self._by_class(probabilities).argmax(axis=1)]
+        flags = self._by_class(probabilities >= thresholds)
+        return (
+            flags.astype(int)
+            if self._form == "flags"
+            else [self.classes_[row].tolist() for row in flags]
+        )
+
+    def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
+        """Accuracy; with several labels, the share of texts whose whole set is right."""
+        if getattr(self, "_form", None) != "lists":
+            return super().score(X, y, sample_weight)
+        right = [set(ours) == set(theirs) for ours, theirs in zip(self.predict(X), y, strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
+    def _by_class(self, columns: NDArray[Any]) -> NDArray[Any]:
+        """From the model's order to that of `classes_`; a class that no row had gets zeros."""
+        places = {label: place for place, label in enumerate(self.model_.labels)}
+        order = [places.get(str(name).strip(), -1) for name in self.classes_]
+        return np.pad(columns, ((0, 0), (0, 1)))[:, order]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
         return tags
 
 
 def _texts(X: Any) -> Iterable[str]:
     """A table of one column, as a `ColumnTransformer` hands on, is that column."""
     return np.asarray(X)[:, 0] if getattr(X, "shape", ())[1:] == (1,) else X
+
+
+def _is_flags(rows: list[Any]) -> bool:
+    widths = {len(row) for row in rows}
+    return len(widths) == 1 and widths != {1} and {cell for row in rows for cell in row} <= {0, 1}

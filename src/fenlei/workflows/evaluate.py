@@ -12,14 +12,16 @@ from fenlei.arrays import Bools, Floats
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.errors import SettingsError, some, warn
-from fenlei.evaluation.metrics import ABSTAINED, Outcomes, Scores, score
+from fenlei.evaluation.metrics import Scores, score
+from fenlei.evaluation.outcomes import ABSTAINED, MultiOutcomes, Outcomes, SingleOutcomes
 from fenlei.evaluation.threshold import check_target, find_threshold
 from fenlei.files import StrPath, check_writable
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.inputs import Data, Reading, as_dataset, as_model
-from fenlei.workflows.job import label_numbers
+from fenlei.workflows.inputs import Data, Reading, as_dataset, as_model, reading_as
+from fenlei.workflows.job import targets_of
 from fenlei.workflows.predict import chunk_size
+from fenlei.workflows.training_data import same_kind
 
 _EXPLAINING_SECONDS = 4
 
@@ -43,14 +45,15 @@ def evaluate(
     if report is not None:
         _check_report(Path(report))
     model = as_model(model, threads)
-    options = replace(ReadOptions(**reading), usual_text=model.manifest.data.text_columns)
-    dataset = as_dataset(data, options, progress)
+    dataset = as_dataset(data, reading_as(model, ReadOptions(**reading)), progress)
+    dataset = same_kind(dataset, model.is_multilabel)
     cautions = _cautions(model, dataset)
     outcomes = outcomes_of(model, dataset, *run_model(model, dataset, progress))
     scores = score(outcomes)
     if target_precision is not None:
-        threshold = find_threshold(outcomes.confidence, outcomes.is_right, target_precision)
-        scores = replace(scores, threshold=threshold)
+        threshold = find_threshold(*outcomes.claims(), target_precision)
+        unit = "labels" if model.is_multilabel else "rows"
+        scores = replace(scores, threshold=replace(threshold, unit=unit))
     if report is not None:
         from fenlei.evaluation.report import Subject, write_report
 
@@ -81,7 +84,7 @@ def _cautions(model: Model, data: Dataset) -> list[str]:
 
 def unseen_labels(model: Model, data: Dataset) -> list[str]:
     """Warn of labels that the model cannot give, and return the warning, if any."""
-    if not (unseen := sorted(set(data.labels) - set(model.labels))):
+    if not (unseen := sorted(set(data.label_counts()) - set(model.labels))):
         return []
     caution = (
         f"{data.title}: the model was not trained on {some(unseen)}, so rows with those labels "
@@ -110,7 +113,11 @@ def run_model(model: Model, data: Dataset, progress: Progress) -> tuple[Floats, 
 
 
 def outcomes_of(model: Model, data: Dataset, logits: Floats, known: Bools) -> Outcomes:
-    labels = model.labels + sorted(set(data.labels) - set(model.labels))
-    predicted = np.where(known, logits.argmax(axis=1), ABSTAINED)
-    confidence = model.calibrate(logits).max(axis=1) * known
-    return Outcomes(labels, label_numbers(data, labels), predicted, confidence)
+    labels = model.labels + sorted(set(data.label_counts()) - set(model.labels))
+    targets, probabilities = targets_of(data, labels), model.calibrate(logits, known)
+    if (thresholds := model.manifest.calibration.thresholds) is None:
+        predicted = np.where(known, logits.argmax(axis=1), ABSTAINED)
+        return SingleOutcomes(labels, targets, predicted, probabilities.max(axis=1) * known)
+    unseen = ((0, 0), (0, len(labels) - len(model.labels)))
+    given = np.pad(probabilities >= thresholds, unseen)
+    return MultiOutcomes(labels, targets, given, np.pad(probabilities, unseen))

@@ -1,37 +1,50 @@
 """From labelled texts to the files of a linear model."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import safetensors.numpy
 from scipy.sparse import csr_array, vstack
 
-from fenlei.arrays import Ints
 from fenlei.bundle.manifest import LINEAR, LinearScorer
-from fenlei.data.dataset import Dataset
 from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
 from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.words import is_spaced
 from fenlei.training.linear import fit_linear
-from fenlei.workflows.job import Fitted, Job, label_numbers
+from fenlei.workflows.job import Fitted, Job, targets_of
 from fenlei.zoo.settings import Ngrams, Solver
 
 
+@dataclass(frozen=True)
+class Features:
+    normalizer: Normalizer
+    featurizer: NgramFeaturizer
+
+    @classmethod
+    def fit(cls, texts: list[str], settings: Ngrams, label_count: int) -> Self:
+        normalizer = Normalizer.fit(texts)
+        spec = _spec(settings, is_spaced(normalizer.pieces(texts)))
+        most = max(1, settings.max_weights // label_count)
+        return cls(normalizer, NgramFeaturizer.fit(spec, normalizer.pieces(texts), most))
+
+    def of(self, texts: list[str]) -> csr_array:
+        return vstack(
+            [_rows(self.featurizer, piece) for piece in self.normalizer.pieces(texts)], "csr"
+        )
+
+
 def fit(job: Job) -> Fitted:
-    settings = job.recipe.section(Ngrams)
     with job.progress.task("Counting n-grams", None):
-        normalizer = Normalizer.fit(job.train.texts)
-        spec = _spec(settings, is_spaced(normalizer.pieces(job.train.texts)))
-        most = max(1, settings.max_weights // len(job.labels))
-        featurizer = NgramFeaturizer.fit(spec, normalizer.pieces(job.train.texts), most)
-
-        def arrays(data: Dataset) -> tuple[csr_array, Ints]:
-            rows = [_features(featurizer, piece) for piece in normalizer.pieces(data.texts)]
-            return vstack(rows, "csr"), label_numbers(data, job.labels)
-
-        train, dev = arrays(job.train), arrays(job.dev)
+        features = Features.fit(job.train.texts, job.recipe.section(Ngrams), len(job.labels))
+        train, dev = (
+            (features.of(data.texts), targets_of(data, job.labels)) for data in (job.train, job.dev)
+        )
+    spec = features.featurizer.spec
     solver = job.recipe.section(Solver)
     linear = fit_linear(train, dev, len(job.labels), solver, job.seed, job.progress)
     stored = {
-        "buckets": featurizer.buckets,
+        "buckets": features.featurizer.buckets,
         "weights": linear.weights.astype(np.float16),
         "bias": linear.bias,
     }
@@ -43,14 +56,14 @@ def fit(job: Job) -> Fitted:
     }
     return Fitted(
         job.recipe.configure(chosen),
-        normalizer,
+        features.normalizer,
         LinearScorer(text=spec),
         {LINEAR: safetensors.numpy.save(stored)},
         libraries=("scipy",),
     )
 
 
-def _features(featurizer: NgramFeaturizer, piece: Characters) -> csr_array:
+def _rows(featurizer: NgramFeaturizer, piece: Characters) -> csr_array:
     counts, norms = featurizer(piece)
     counts.has_canonical_format = True  # spares a sort; column 0 alone repeats, and is dropped
     counts.data *= (counts.col > 0) / norms[counts.row]

@@ -22,7 +22,7 @@ from fenlei.training.runner import Runner
 from fenlei.training.schedule import Schedule
 from fenlei.workflows.front import Front
 from fenlei.workflows.int8 import try_int8
-from fenlei.workflows.job import Fitted, Job, label_numbers
+from fenlei.workflows.job import Fitted, Job, targets_of
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.settings import Training
@@ -46,7 +46,7 @@ def fit(job: Job) -> Fitted:
     libraries = ("torch", "onnxruntime", *front.libraries)
     fitted = Fitted(recipe, front.normalizer, front.scorer, files, libraries, history)
     if recipe.has(Pretrained):
-        return try_int8(fitted, job, best_epoch(history)["dev_accuracy"])
+        return try_int8(fitted, job, best_epoch(history)["dev_micro_f1"])
     return fitted
 
 
@@ -61,7 +61,7 @@ def _prepare(job: Job) -> Front:
 
 
 def _examples(front: Front, data: Dataset, job: Job) -> Examples:
-    return Examples(front.featurizer(front.normalizer(data.texts)), label_numbers(data, job.labels))
+    return Examples(front.featurizer(front.normalizer(data.texts)), targets_of(data, job.labels))
 
 
 def _note_cut_texts(front: Front, train: Examples, job: Job) -> None:

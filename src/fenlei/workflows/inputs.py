@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
+from fenlei.bundle.manifest import DataRecord
 from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.labels import NO_SEPARATOR
 from fenlei.data.options import ReadOptions
 from fenlei.data.reader import read_held_out, read_splits
 from fenlei.errors import DataError
@@ -21,6 +24,8 @@ class Reading(TypedDict, total=False):
 
     text_columns: Sequence[str]
     label_column: str | None
+    label_separator: str | None
+    sheet: str | None
     encoding: str | None
     delimiter: str | None
     header: bool | None
@@ -46,3 +51,24 @@ def as_dataset(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
     if not len(data):
         raise DataError("The data has no rows. Give some texts and their labels.")
     return data
+
+
+def reading_as(model: Model, options: ReadOptions) -> ReadOptions:
+    """Where the options are silent, read data as the model's training data was read."""
+    return _following(model.manifest.data, model.is_multilabel, options)
+
+
+def reading_like(data: Dataset, options: ReadOptions) -> ReadOptions:
+    return _following(data, data.is_multilabel, options)
+
+
+def _following(
+    first: Dataset | DataRecord, is_multilabel: bool, options: ReadOptions
+) -> ReadOptions:
+    usual = first.label_separator if is_multilabel else NO_SEPARATOR
+    return replace(
+        options,
+        usual_text=first.text_columns,
+        is_multilabel=is_multilabel,
+        label_separator=options.label_separator or usual,
+    )

@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from fenlei.bundle.manifest import GRAPH, EncoderScorer
+from fenlei.evaluation.selection import dev_scores
 from fenlei.inference.backends import NetworkBackend
 from fenlei.training.quantize import quantize_encoder
-from fenlei.workflows.job import Fitted, Job, label_numbers
+from fenlei.workflows.job import Fitted, Job, targets_of
 from fenlei.zoo.parts import Pretrained
 
 MOST_LOSS = 0.005
 
 
 def try_int8(fitted: Fitted, job: Job, dev_accuracy: float) -> Fitted:
+    """Accuracy here is micro-F1, which is the same thing with one label per text."""
     wanted = fitted.recipe.section(Pretrained).int8
     if wanted is False:
         return fitted
@@ -27,7 +29,7 @@ def try_int8(fitted: Fitted, job: Job, dev_accuracy: float) -> Fitted:
             logits = np.concatenate(
                 list(map(backend.logits, fitted.normalizer.pieces(job.dev.texts)))
             )
-            accuracy = np.mean(logits.argmax(axis=1) == label_numbers(job.dev, job.labels))
+            accuracy = dev_scores(logits, targets_of(job.dev, job.labels))["micro_f1"]
             keep = bool(dev_accuracy - accuracy <= MOST_LOSS + 1e-9)
             job.progress.note(
                 f"Dev accuracy is {accuracy:.2%} in int8 against {dev_accuracy:.2%}, so the model "

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from fenlei.arrays import Ints
+from fenlei.arrays import Targets
 from fenlei.bundle.manifest import NORMALIZER, Scorer
 from fenlei.bundle.storage import Bundle
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Dataset, names_of
 from fenlei.progress import Progress
 from fenlei.text.normalize import Normalizer
 from fenlei.zoo.recipe import Recipe
@@ -45,9 +45,17 @@ class Fitted:
     history: list[dict[str, float]] = field(default_factory=list)
 
 
-def label_numbers(data: Dataset, labels: list[str]) -> Ints:
+def targets_of(data: Dataset, labels: list[str]) -> Targets:
     numbers = {label: number for number, label in enumerate(labels)}
-    return np.fromiter(map(numbers.__getitem__, data.labels), np.int64, len(data))
+    pairs = (
+        (row, numbers[name]) for row, label in enumerate(data.labels) for name in names_of(label)
+    )
+    rows, columns = np.fromiter(pairs, np.dtype((np.int64, 2))).T
+    if not data.is_multilabel:
+        return columns.copy()
+    flags = np.zeros((len(data), len(labels)), bool)
+    flags[rows, columns] = True
+    return flags
 
 
 def fit_normalizer(job: Job, *, lower: bool = True) -> Normalizer:

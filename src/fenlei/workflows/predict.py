@@ -1,8 +1,8 @@
 """Prediction and embedding over files of any size, a chunk at a time and in order."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -11,13 +11,13 @@ import numpy as np
 from fenlei.data.columns import Roles, assign_roles
 from fenlei.data.formats import open_table
 from fenlei.data.options import ReadOptions
-from fenlei.data.source import ShareRead
 from fenlei.data.table import Row, Table, peek
-from fenlei.data.writers import check_output, write_table
-from fenlei.files import StrPath, check_writable, staged_file
-from fenlei.inference.model import Answer, Model, check_choice
+from fenlei.data.writers import check_output, holds_lists, write_table
+from fenlei.files import StrPath, staged_file
+from fenlei.inference.answers import Answer, check_choice
+from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.inputs import Reading, as_model
+from fenlei.workflows.inputs import Reading, as_model, reading_as
 
 _CHUNK_CHARACTERS = 1_000_000
 
@@ -33,7 +33,6 @@ class TextStream:
 
     roles: Roles
     size: int
-    share_read: ShareRead | None = None
     progress: Progress = SILENT
 
     @classmethod
@@ -42,7 +41,7 @@ class TextStream:
         return cls(Roles(Table("texts", "texts", ["text"], True, rows), [0]), len(texts))
 
     def chunks(self) -> Iterator[tuple[list[Row], list[str]]]:
-        with self.progress.follow("Predicting", self.share_read) as update:
+        with self.progress.follow("Predicting", self.roles.table.share_read) as update:
             while (chunk := self._next_chunk())[0]:
                 yield chunk
                 update()
@@ -63,12 +62,12 @@ def open_texts(
     path: StrPath, model: Model, options: ReadOptions, progress: Progress
 ) -> Iterator[TextStream]:
     """`-` is standard input."""
-    options = replace(options, usual_text=model.manifest.data.text_columns)
-    with open_table(Path(path), options, labelled=False) as (table, share_read):
+    options = reading_as(model, options)
+    with open_table(Path(path), options, labelled=False) as table:
         head, table.rows = peek(table.rows)
         roles = assign_roles(table, head, options, labelled=False) if head else Roles(table, [])
         progress.note(f"{table.name}: {roles.describe() if head else 'no rows'}")
-        yield TextStream(roles, chunk_size(model), share_read, progress)
+        yield TextStream(roles, chunk_size(model), progress)
 
 
 def answer_stream(
@@ -93,7 +92,6 @@ def predict_file(
     """Copy a file's rows to `output`, in the format of its ending, adding `label` and `score`."""
     model = as_model(model)
     check_output(Path(output))
-    check_writable(Path(output))
     with open_texts(path, model, ReadOptions(**reading), progress) as stream:
         write_answers(model, stream, Path(output), top_k, min_score)
 
@@ -101,23 +99,36 @@ def predict_file(
 def write_answers(
     model: Model, stream: TextStream, output: Path, top_k: int, min_score: float
 ) -> None:
-    ranks = range(2, min(top_k, len(model.labels)) + 1)
-    added = ["label", "score", *(f"{name}_{rank}" for rank in ranks for name in ("label", "score"))]
+    # Each added column, with a value of its type.
+    added: dict[str, Any] = {"label": "", "score": 0.0}
+    if model.is_multilabel:
+        added = {"labels": [""] if holds_lists(output) else "", "score": 0.0}
+    for rank in range(2, min(top_k, len(model.labels)) + 1):
+        added |= {f"label_{rank}": "", f"score_{rank}": 0.0}
     kept = _kept_columns(stream.roles, added)
 
     def records() -> Iterator[dict[str, Any]]:
-        names = kept
+        names, keeps_lists = kept, holds_lists(output)
         for (_, cells), _, answer in answer_stream(model, stream, top_k, min_score):
             if len(cells) > len(names):
                 names = _kept_columns(stream.roles, added)
-            ranked = [(answer.label, answer.score), *answer.top[1:]]
+            given = answer.labels if keeps_lists and model.is_multilabel else written(model, answer)
+            ranked = [(given, answer.score), *answer.top[1:]]
             values = [value for label, score in ranked for value in (label, round(score, 6))]
             yield dict(zip(names, cells, strict=False)) | dict(zip(added, values, strict=False))
 
-    write_table(output, kept + added, records())
+    types = dict(zip(kept, stream.roles.table.types, strict=False)) | added
+    write_table(output, [*kept, *added], records(), types)
 
 
-def _kept_columns(roles: Roles, added: list[str]) -> list[str]:
+def written(model: Model, answer: Answer) -> str | None:
+    """An answer in one cell, with several labels joined as they were in the training data."""
+    if answer.labels is None:
+        return answer.label
+    return (model.manifest.data.label_separator or "|").join(answer.labels)
+
+
+def _kept_columns(roles: Roles, added: Collection[str]) -> list[str]:
     """The input's column names, made distinct from each other and from those that are added."""
     table = roles.table
     names: list[str] = []

@@ -6,25 +6,31 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import safetensors.numpy
 
-from fenlei.bundle.manifest import NORMALIZER, Calibration, DataRecord, Manifest, Probe
+from fenlei.bundle.manifest import NORMALIZER, DataRecord, Manifest, Probe
 from fenlei.bundle.storage import Bundle, check_target, read_bundle
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.options import ReadOptions
-from fenlei.errors import DataError, SettingsError, some, suggest
-from fenlei.evaluation.calibration import fit_temperature
+from fenlei.errors import SettingsError, suggest, warn
 from fenlei.evaluation.metrics import score
 from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
+from fenlei.workflows.calibrate import fit_calibration
 from fenlei.workflows.evaluate import outcomes_of, run_model, unseen_labels
 from fenlei.workflows.extras import require_extra
-from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits
-from fenlei.workflows.job import Fitted, Job, label_numbers
+from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
+from fenlei.workflows.job import Fitted, Job, targets_of
 from fenlei.workflows.recipes import choose_recipe
-from fenlei.workflows.training_data import checked_labels, train_and_dev
+from fenlei.workflows.training_data import (
+    check_trainable,
+    imbalance,
+    rows_within,
+    same_kind,
+    train_and_dev,
+    warn_of_weaknesses,
+)
 from fenlei.zoo.parts import Embedding
 from fenlei.zoo.recipe import Recipe
 
@@ -49,6 +55,8 @@ def train(
     vectors: StrPath | None = None,
     init_from: StrPath | None = None,
     resume: bool = False,
+    group_column: str | None = None,
+    time_column: str | None = None,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
@@ -74,17 +82,19 @@ def train(
             "network, such as --model textcnn."
         )
     fit = _fitter(recipe)
-    options = ReadOptions(**reading)
+    options = ReadOptions(group_column=group_column, time_column=time_column, **reading)
     splits = as_splits(data, options, progress)
-    labels = checked_labels(splits.train)
-    given_dev = splits.dev if dev is None else as_dataset(dev, options, progress)
-    train_rows, dev_rows = train_and_dev(splits.train, given_dev, seed, progress)
-    usable = np.flatnonzero(np.isin(dev_rows.labels, labels))
-    if not len(usable):
-        raise DataError(
-            f"{dev_rows.name}: shares no label with the training data, which has {some(labels)}. "
-            "Spell the labels alike in both."
-        )
+    source = splits.train
+    check_trainable(source)
+    warn_of_weaknesses(source)
+    _suggest_balance(source, recipe)
+    given_dev = (
+        splits.dev if dev is None else as_dataset(dev, reading_like(source, options), progress)
+    )
+    train_rows, dev_rows = train_and_dev(source, given_dev, seed, progress)
+    test = splits.test and same_kind(splits.test, source.is_multilabel)
+    labels = sorted(train_rows.label_counts())
+    usable = rows_within(dev_rows, labels)
     progress.note(
         f"Training {recipe.name}{'' if model or start else ' (the default)'} on "
         f"{len(train_rows):,} rows, {len(labels)} labels"
@@ -104,24 +114,37 @@ def train(
         checkpoint=checkpoint,
         resume=resume,
     )
-    result = Model(_bundle(fit(job), job, splits.train), threads)
-
-    logits, known = run_model(result, dev_rows, progress)
-    temperature = fit_temperature(logits[usable], label_numbers(job.dev, labels))
-    result.bundle = result.bundle.amend(calibration=Calibration(temperature=temperature))
-    scores = {"dev": score(outcomes_of(result, dev_rows, logits, known))}
-    unseen_labels(result, dev_rows)
-    if (test := splits.test) is not None:
-        scores["test"] = score(outcomes_of(result, test, *run_model(result, test, progress)))
-        unseen_labels(result, test)
-    result.bundle = result.bundle.amend(
-        scores={split: found.summary() for split, found in scores.items()}, probes=_probes(result)
-    )
+    result = Model(_bundle(fit(job), job, source), threads)
+    _calibrate_and_score(result, job, (dev_rows, usable), test)
     if out is not None:
         result.save(out, slim=slim)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return result
+
+
+def _calibrate_and_score(
+    model: Model, job: Job, dev: tuple[Dataset, list[int]], test: Dataset | None
+) -> None:
+    """`dev` is all dev rows, and the numbers of those in `job.dev`."""
+    rows, usable = dev
+    logits, known = run_model(model, rows, job.progress)
+    calibration = fit_calibration(logits[usable], targets_of(job.dev, job.labels))
+    model.bundle = model.bundle.amend(calibration=calibration)
+    scores = {"dev": score(outcomes_of(model, rows, logits, known)).summary()}
+    unseen_labels(model, rows)
+    if test is not None:
+        scores["test"] = score(
+            outcomes_of(model, test, *run_model(model, test, job.progress))
+        ).summary()
+        unseen_labels(model, test)
+    model.bundle = model.bundle.amend(scores=scores, probes=_probes(model))
+
+
+def _suggest_balance(data: Dataset, recipe: Recipe) -> None:
+    if recipe.settings()["training"]["class_weights"] == "none" and (message := imbalance(data)):
+        select = " --set select=macro_f1" if recipe.needs_torch else ""
+        warn(f"{message} If the rare ones matter, try --set class_weights=balanced{select}.")
 
 
 def check_run(seed: int, threads: int | None, device: str) -> None:
@@ -164,6 +187,7 @@ def _bundle(fitted: Fitted, job: Job, source: Dataset) -> Bundle:
             train_rows=len(job.train),
             dev_rows=len(job.dev),
             text_columns=list(source.text_columns),
+            label_separator=source.label_separator,
         ),
         history=fitted.history,
         versions={name: _version(name) for name in libraries}

@@ -22,6 +22,7 @@ Spans = Annotated[tuple[Span, ...], BeforeValidator(_as_list)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
+Balance = Literal["none", "sqrt", "balanced"]
 
 
 class Ngrams(Settings):
@@ -46,6 +47,8 @@ class Solver(Settings):
     """The SVM's cost of errors. auto: 2; up to 30,000 rows, the better on dev of 2 and 0.5."""
     bayes: NonNegative | Auto = "auto"
     """Weight of naive Bayes beside the SVM. auto: the best on dev of 0, 0.03, 0.06, 0.1, 0.2."""
+    class_weights: Balance = "none"
+    """Weigh rows against their label's frequency, or against its square root."""
 
 
 class Tokens(Settings):
@@ -84,7 +87,11 @@ class Training(Settings):
     token_budget: Count = 9_000_000
     """Tokens that epochs=auto aims to read in all."""
     patience: Count = 4
-    """Stop after this many epochs without a better dev accuracy or loss."""
+    """Stop after this many epochs without a better dev score or loss."""
+    select: Literal["accuracy", "macro_f1"] = "accuracy"
+    """The dev score that picks the best epoch. With several labels, accuracy means micro-F1."""
+    class_weights: Balance = "none"
+    """Weigh rows against their label's frequency, or against its square root."""
     batch_size: Count | Auto = "auto"
     """Texts per step. auto: 16 to 128, growing with the data."""
     micro_batch: Count | Auto = "auto"

@@ -1,0 +1,79 @@
+"""`fenlei check`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import fenlei
+from fenlei.cli.options import AsJson, DataPath, reads_data
+from fenlei.cli.tables import table
+from fenlei.cli.terminal import TerminalProgress, console, one_line
+from fenlei.data.writers import json_line
+from fenlei.workflows.inputs import Reading
+
+_LABELS, _SUSPECTS, _CHARACTERS = 30, 10, 40
+
+
+@reads_data
+def check(
+    data: DataPath,
+    *,
+    suspects: Annotated[
+        Path | None,
+        Option("--suspects", "--output", metavar="FILE", help="Write all suspects to this table."),
+    ] = None,
+    as_json: AsJson = False,
+    reading: Reading,
+) -> None:
+    """Describe labelled data, and find its faults and its probably wrong labels."""
+    progress = TerminalProgress()
+    found = fenlei.check(data, suspects=suspects, progress=progress, **reading)
+    if suspects:
+        progress.note(f"Wrote {len(found.suspects):,} suspects to {suspects}")
+    if as_json:
+        sys.stdout.write(json_line(found.to_dict()))
+        return
+    show = console().print
+    counts = [[label, f"{n:,}", f"{n / found.rows:.1%}"] for label, n in found.labels.items()]
+    if len(counts) > _LABELS:
+        counts[_LABELS - 5 : -5] = [[f"... {len(counts) - _LABELS:,} more", "", ""]]
+    show(f"{found.rows:,} rows, {len(found.labels):,} labels\n")
+    show(table(["label", "rows", "share"], counts), "")
+    show(
+        "Lengths in {unit}: {min:,} to {max:,}, median {median:,}. For a network, --set "
+        "max_length={suggested_max_length} reads 95% of them whole.".format(**found.lengths)
+    )
+    for finding in found.findings:
+        show(f"\n{one_line(finding.message)}", style="bold")
+        for example in finding.examples:
+            show(f"    {one_line(_example(example))}", style="dim")
+        show(f"  {one_line(finding.advice)}")
+    if not found.findings:
+        show("\nNo faults found.")
+    if found.suspects:
+        rows = (
+            [
+                _place(vars(one)),
+                one.text[:_CHARACTERS],
+                _names(one.label),
+                _names(one.suggested),
+                f"{one.score:.4f}",
+            ]
+            for one in found.suspects[:_SUSPECTS]
+        )
+        show("", table(["place", "text", "label", "suggested", "score"], rows, left=4))
+
+
+def _place(row: dict[str, Any]) -> str:
+    return f"line {row['line']}" if row["line"] else row["file"]
+
+
+def _names(label: str | list[str]) -> str:
+    return label if isinstance(label, str) else "|".join(label)
+
+
+def _example(example: dict[str, Any]) -> str:
+    label = _names(example["label"])
+    return f"{_place(example)} [{label}] {example['text']}" if "text" in example else label

@@ -1,0 +1,35 @@
+"""Limits on what is read, far above ordinary data. `docs/data.md` states them."""
+
+from fenlei.errors import DataError
+
+RECORD_CHARACTERS = 10_000_000
+TRAINING_CHARACTERS = 2_000_000_000
+LABELS = 2000
+JSON_DEPTH = 100
+UNPACKED_BYTES = 4_000_000_000  # of a workbook, or of one Parquet row group
+# Text packs about 3 to 1, and gzip's best is 1,030.
+PACKING_RATIO = 600
+_RATIO_APPLIES_FROM = 4_000_000
+
+
+def check_unpacking(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > _RATIO_APPLIES_FROM and unpacked > PACKING_RATIO * packed:
+        raise DataError(
+            f"{name}: its decompressed size is past the limit of {PACKING_RATIO} times its own, "
+            "which ordinary text never is. If it is sound, unpack it first, or save it as CSV."
+        )
+
+
+def check_unpacked_size(name: str, unpacked: int) -> None:
+    if unpacked > UNPACKED_BYTES:
+        raise DataError(
+            f"{name}: its decompressed size is past the limit of {UNPACKED_BYTES:,} bytes. "
+            "Split it, or save it as CSV."
+        )
+
+
+def record_too_long(name: str, line: int) -> DataError:
+    return DataError(
+        f"{name}, line {line}: longer than the limit of {RECORD_CHARACTERS:,} characters for a "
+        "record. Put each text in a record of its own."
+    )

@@ -1,0 +1,116 @@
+"""A model's answers beside the truth, with one label per row or several."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fenlei.arrays import Bools, Floats, Ints
+
+ABSTAINED = -1
+
+
+@dataclass(frozen=True)
+class SingleOutcomes:
+    """Each row's true and predicted label, as numbers into `labels`, and the answer's score.
+
+    Where the model gave no answer, `predicted` is `ABSTAINED` and `confidence` is 0.
+    """
+
+    labels: Sequence[str]
+    targets: Ints
+    predicted: Ints
+    confidence: Floats
+
+    @property
+    def is_right(self) -> Bools:
+        return self.targets == self.predicted
+
+    @property
+    def is_answered(self) -> Bools:
+        return self.predicted != ABSTAINED
+
+    def claims(self) -> tuple[Floats, Bools]:
+        """The score and rightness of each answer; a score of 0 where there is none."""
+        return self.confidence, self.is_right
+
+    def counts(self) -> tuple[Ints, Ints, Ints]:
+        """For each label: the rows rightly given it, those given it, and those that have it."""
+        numbers = (self.targets[self.is_right], self.predicted[self.is_answered], self.targets)
+        right, claimed, support = (np.bincount(n, minlength=len(self.labels)) for n in numbers)
+        return right, claimed, support
+
+    def cells(self) -> tuple[Ints, Ints, Ints]:
+        """Row, true label and answer of each entry in the confusion matrix."""
+        rows = np.flatnonzero(self.is_answered)
+        return rows, self.targets[rows], self.predicted[rows]
+
+    def weigh(self, right: Floats, claimed: Floats, support: Floats) -> Floats:
+        """For each row, the sum of these per-label weights over what it adds to `counts`."""
+        gained = self.is_right * right[self.targets] + support[self.targets]
+        return gained + self.is_answered * claimed[self.predicted]
+
+    def names(self, row: int) -> tuple[list[str], list[str]]:
+        """The true labels and the given ones."""
+        given = [self.labels[self.predicted[row]]] if self.predicted[row] != ABSTAINED else []
+        return [self.labels[self.targets[row]]], given
+
+
+@dataclass(frozen=True)
+class MultiOutcomes:
+    """The same, with (rows, labels) arrays. A row is right only if its whole set of labels is."""
+
+    labels: Sequence[str]
+    targets: Bools
+    predicted: Bools
+    probabilities: Floats  # all 0 in a row that the model could not read
+
+    @property
+    def is_right(self) -> Bools:
+        return np.all(self.targets == self.predicted, axis=1)
+
+    @property
+    def is_answered(self) -> Bools:
+        return np.any(self.probabilities > 0, axis=1)
+
+    @property
+    def confidence(self) -> Floats:
+        """How sure the model was: in a wrong row, of its worst decision; else, of its weakest."""
+        sure = np.where(self.predicted, self.probabilities, 1 - self.probabilities)
+        worst = (sure * (self.targets != self.predicted)).max(axis=1)
+        return np.where(self.is_right, sure.min(axis=1), worst) * self.is_answered
+
+    def claims(self) -> tuple[Floats, Bools]:
+        """The score and rightness of each label that was given."""
+        return self.probabilities[self.predicted], self.targets[self.predicted]
+
+    def counts(self) -> tuple[Ints, Ints, Ints]:
+        hits = self.targets & self.predicted
+        return hits.sum(axis=0), self.predicted.sum(axis=0), self.targets.sum(axis=0)
+
+    def cells(self) -> tuple[Ints, Ints, Ints]:
+        """Hits lie on the diagonal; off it, a missed label meets one wrongly given in its row."""
+
+        def entries() -> Iterator[tuple[int, int, int]]:
+            for row, label in np.argwhere(self.targets):
+                if self.predicted[row, label]:
+                    yield row, label, label
+                else:
+                    wrong = np.flatnonzero(self.predicted[row] & ~self.targets[row])
+                    yield from ((row, label, other) for other in wrong.tolist())
+
+        rows, truths, answers = np.array(list(entries()), np.int64).reshape(-1, 3).T
+        return rows, truths, answers
+
+    def weigh(self, right: Floats, claimed: Floats, support: Floats) -> Floats:
+        hits = self.targets & self.predicted
+        return hits @ right + self.predicted @ claimed + self.targets @ support
+
+    def names(self, row: int) -> tuple[list[str], list[str]]:
+        true, given = (
+            np.flatnonzero(side[row]).tolist() for side in (self.targets, self.predicted)
+        )
+        return [self.labels[n] for n in true], [self.labels[n] for n in given]
+
+
+Outcomes = SingleOutcomes | MultiOutcomes

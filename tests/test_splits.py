@@ -1,0 +1,103 @@
+import json
+
+import pytest
+from corpus import ROWS, TRAIN, as_csv, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fenlei
+from fenlei.data.dataset import Dataset
+from fenlei.data.options import ReadOptions
+from fenlei.data.reader import read_splits
+from fenlei.progress import SILENT
+from fenlei.workflows.training_data import divide
+
+
+def test_holding_out_is_stratified_and_keeps_copies_together():
+    data = Dataset(
+        [*TRAIN[0], *(f" {text}\u3000" for text in TRAIN[0]), "孤例"], TRAIN[1] * 2 + ["其他"]
+    )
+    train, dev = divide(data, 0)
+    assert len(train) + len(dev) == len(data)
+    assert not set(map(str.strip, train.texts)) & set(map(str.strip, dev.texts))
+    assert set(train.labels) - set(dev.labels) == {"其他"}
+    for label in set(dev.labels):
+        assert dev.labels.count(label) / data.labels.count(label) == pytest.approx(0.1, abs=0.01)
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 60), st.sampled_from("abc"), st.integers(0, 12)),
+        min_size=1,
+        max_size=60,
+    )
+)
+def test_groups_and_duplicates_never_straddle(rows):
+    texts, labels, groups = ([str(row[i]) for row in rows] for i in range(3))
+    train, dev = divide(Dataset(texts, labels, groups=groups), 0)
+    assert not set(train.groups) & set(dev.groups) and not set(train.texts) & set(dev.texts)
+    assert set(train.labels) == set(labels) and len(train) + len(dev) == len(rows)
+
+
+DATES = {
+    "iso": lambda month, day: f"2024-{month:02}-{day:02}T08:00:00+08:00",
+    "excel": lambda month, day: f"2024/{month}/{day} 8:05",
+    "chinese": lambda month, day: f"2024年{month}月{day}日",
+    "day first": lambda month, day: f"{day}.{month}.2024",
+    "month first": lambda month, day: f"{month}/{day}/2024",
+    "number": lambda month, day: month * 100 + day,
+}
+
+
+@pytest.mark.parametrize("style", DATES)
+def test_the_newest_rows_are_held_out(tmp_path, style):
+    days = [(n * 7 % 120 // 10 + 1, n * 7 % 10 + 8) for n in range(120)]
+    rows = [(*row, DATES[style](*day)) for row, day in zip(ROWS, days, strict=False)]
+    path = write(tmp_path / "a.csv", as_csv([("text", "label", "when"), *rows]))
+    _, dev = divide(read_splits(path, ReadOptions(time_column="when"), SILENT).train, 0)
+    assert set(dev.texts) == {row[0] for _, row in sorted(zip(days, rows, strict=True))[-12:]}
+
+
+def test_the_flags_reach_training(cli, tmp_path):
+    rows = [(*row, f"记者{n % 4}", "1/2/2024") for n, row in enumerate(ROWS)]
+    write(tmp_path / "a.csv", as_csv([("text", "版面", "署名", "when"), *rows]))
+    flags = ("train", "a.csv", "--model", "ngram", "--out", "m")
+    assert "whole groups, 150 rows" in cli(*flags, "--group-column", "署名").err
+    assert json.loads((tmp_path / "m" / "fenlei.json").read_bytes())["data"]["dev_rows"] == 150
+    assert cli(*flags, "--label-column", "版面", "--time-column", "when").refused(
+        "line 2", "two ways"
+    )
+    assert cli(*flags, "--label-column", "版面", "--group-column", "when").refused(
+        "no rows to hold out"
+    )
+
+
+@pytest.mark.parametrize("name", ["ngram", "textcnn"])
+def test_class_weights_raise_the_rare_classs_recall(name):
+    def rows(count):  # "甲" goes with the rare label, yet is commoner under the other
+        pairs = [("甲", "rare")] * 5 + [("甲", "usual")] * 15 + [("乙", "usual")] * 80
+        return [f"{word}类消息{n}" for n, (word, _) in enumerate(pairs * count)], [
+            b for _, b in pairs * count
+        ]
+
+    settings = (
+        {"char_ngrams": 1, "length": False}
+        if name == "ngram"
+        else {"vocabulary": 30, "dim": 8, "epochs": 4}
+    )
+    with pytest.warns(fenlei.FenleiWarning, match="class_weights=balanced"):
+        plain = fenlei.train(rows(8), name, settings=settings)
+    balanced = fenlei.train(rows(8), name, settings=settings | {"class_weights": "balanced"})
+    assert plain.predict(["甲类消息"]) + balanced.predict(["甲类消息"]) == ["usual", "rare"]
+
+
+def test_the_best_epoch_can_be_chosen_by_macro_f1():
+    manifest = fenlei.train(
+        TRAIN,
+        "textcnn",
+        settings={"select": "macro_f1", "epochs": 3, "dim": 8, "precision": "float32"},
+    ).manifest
+    assert all(epoch["dev_score"] == epoch["dev_macro_f1"] for epoch in manifest.history)
+    assert manifest.scores["dev"]["macro_f1"] == max(
+        epoch["dev_macro_f1"] for epoch in manifest.history
+    )
