@@ -62,6 +62,36 @@ def models() -> str:
     )
 
 
+def pretrained() -> str:
+    results = read_results("pretrained")
+
+    def cells(row: dict[str, Any]) -> list[object]:
+        beside = {other["model"]: other for other in results if other["set"] == row["set"]}
+        start = [f"`{row['model']}`", row["set"], row["encoder"].rpartition("/")[2], row["epochs"]]
+        seconds, rate = row.get("train_seconds"), row.get("rate")
+        figures = [
+            f"{row['accuracy'] * 100:.2f}",
+            seconds
+            and f"{rounded(seconds)} s, {rounded(seconds / beside['plain']['train_seconds'])}×",
+            rate and f"{row['epoch_seconds'] / beside['bert']['epoch_seconds']:.2f}×",
+            rate and f"{rounded(rate)}, {rounded(rate / row['plain_rate'])}×",
+            rate and f"{row['size_mb']:.0f}, {'int8' if row['int8'] else 'float32'}",
+            seconds and f"{row['peak_mb']:,}",
+        ]
+        return [*start, *(figure or "not measured" for figure in figures)]
+
+    headings = (
+        *("Model", "Set", "Encoder", "Epochs", "Accuracy %", "Training, vs plain"),
+        *("Epoch vs `bert`", "Texts/s, vs transformers", "Size MB", "Peak MB"),
+    )
+    return table(headings, map(cells, sorted(results, key=lambda row: row["set"], reverse=True)))
+
+
+def tasks() -> str:
+    rows = (item for row in read_results("tasks") for item in row["figures"].items())
+    return table(("What", "Result"), rows)
+
+
 def headline(*headings: str) -> str:
     rows = map(model_row, rows_of(HEADLINE_SET))
     return table(headings, ([row[i] for i in (0, 1, 2, 4)] for row in rows))
@@ -74,6 +104,8 @@ def hardware() -> str:
 
 BLOCKS = {
     "models": models,
+    "pretrained": pretrained,
+    "tasks": tasks,
     "hardware": hardware,
     "headline": lambda: headline("Model", "Accuracy %", "Training", "Texts per second"),
     "headline-zh": lambda: headline("模型", "准确率 %", "训练用时", "每秒文本数"),

@@ -57,9 +57,8 @@ def explanations(data: Path, work: Path) -> Figures:
         texts = read(data / "toutiao").test.texts[:1000]
         top, chance, seconds = faithfulness(fenlei.load(work / name, threads=1), texts)
         subject = f"`{name}`, 1,000 `toutiao` headlines"
-        figures[
-            f"Fall in probability on deleting the top span, against a random one: {subject}"
-        ] = f"{top:.3f} against {chance:.3f}: {top / chance:.1f}×"
+        fall = f"{top:.3f} against {chance:.3f}: {top / chance:.1f}×"
+        figures[f"Fall in probability without the top span, and a random one: {subject}"] = fall
         figures[f"Median time to explain one: {subject}"] = f"{seconds * 1000:.1f} ms"
     return figures
 

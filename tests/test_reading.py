@@ -38,6 +38,7 @@ SAVED = {
     "excel.txt": as_csv(TABLE, delimiter="\t").encode("utf-16"),
     "old-mac.csv": as_csv(TABLE, lineterminator="\r"),
     "semicolons.csv": as_csv(TABLE, delimiter=";"),
+    "padded.csv": "".join(f'"{text}", "{label}"\n' for text, label in TABLE),
     "hint.csv": "sep=;\r\n" + as_csv(TABLE, delimiter=";"),
     "tabs-in.csv": tsv(TABLE),
     "all-quoted.tsv": as_csv(TABLE, delimiter="\t", quoting=csv.QUOTE_ALL),

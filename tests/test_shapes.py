@@ -115,8 +115,8 @@ def test_workbooks(tmp_path):
     assert read(workbook(tmp_path / "a.xlsx", 一=numbered)) == [(t, str(n)) for t, n in numbered]
     rows = [*ROWS, ("=1+1", "体育"), ("", "财经")]
     titled = [[None, "十二月汇总"], [], [None, "类别", "标题"], *([None, b, a] for a, b in rows)]
-    path = workbook(tmp_path / "b.xlsx", 一=titled, 二=ROWS[:9])
-    with pytest.warns(FenleiWarning, match="not '二'"):
+    path = workbook(tmp_path / "b.xlsx", 封面=[["导出说明"]], 一=titled, 二=ROWS[:9])
+    with pytest.warns(FenleiWarning, match="not '封面', '二'"):
         assert read(path) == rows
     assert read(path, sheet="二") == ROWS[:9]
 

@@ -38,7 +38,7 @@ _READING = (
     _reading_option("text_columns", list[str], "--text-column", "Name or number; repeat to join."),
     _reading_option("label_column", str, "--label-column", "Name, or number from 1."),
     _reading_option("label_separator", str, "--label-separator", "Joins several labels; or none."),
-    _reading_option("sheet", str, "--sheet", "The sheet of a workbook; the first if not given."),
+    _reading_option("sheet", str, "--sheet", "Of a workbook; else the first with a table."),
     _reading_option("encoding", str, "--encoding", "Such as gb18030; recognised if not given."),
     _reading_option(
         "delimiter", str, "--delimiter", "Such as ';' or tab; recognised if not given."

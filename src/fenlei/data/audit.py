@@ -139,7 +139,7 @@ def _bare(label: str) -> str:
 
 
 def _alike(first: str, second: str) -> bool:
-    """One letter off, or two swapped. In Chinese, or in digits, one character is a real difference."""
+    """One letter off, or two swapped. In Chinese or digits, one character is a real change."""
     if not all(word.isascii() and word.isalpha() and len(word) > 3 for word in (first, second)):
         return False
     changes = difflib.SequenceMatcher(None, first, second).get_opcodes()

@@ -32,7 +32,8 @@ def read_delimited(source: Source, options: ReadOptions, labelled: bool) -> Tabl
     if delimiter in _UNQUOTED or len(delimiter) > 1:
         rows = _loose_rows(lines, delimiter, head, options)
     else:
-        rows = _csv_rows(source.name, lines, delimiter)
+        is_padded = all(f"{delimiter} " in text for _, text in head if text.strip())
+        rows = _csv_rows(source.name, lines, delimiter, is_padded)
     form = _FORMS.get(delimiter, f"columns split by {delimiter!r}")
     return table_from_grid(source.name, form, rows, options)
 
@@ -63,7 +64,9 @@ def _rough_grid(head: list[Line], delimiter: str) -> list[list[str]]:
     grid: list[list[str]] = []
     if delimiter in _QUOTED:
         with suppress(csv.Error):
-            grid.extend(csv.reader((text for _, text in head), delimiter=delimiter))
+            grid.extend(
+                csv.reader((text for _, text in head), delimiter=delimiter, skipinitialspace=True)
+            )
     else:
         grid = [text.rstrip("\r\n").split(delimiter) for _, text in head]
     return [cells for cells in grid if not is_blank(cells)]
@@ -80,7 +83,9 @@ def _one_column(source: Source, lines: Iterator[Line], options: ReadOptions) -> 
     return Table(source.name, "plain lines", numbered_columns(1), False, rows)
 
 
-def _csv_rows(name: str, lines: Iterator[Line], delimiter: str) -> Iterator[Row]:
+def _csv_rows(
+    name: str, lines: Iterator[Line], delimiter: str, is_padded: bool = False
+) -> Iterator[Row]:
     start = 0
 
     def texts() -> Iterator[str]:
@@ -90,7 +95,9 @@ def _csv_rows(name: str, lines: Iterator[Line], delimiter: str) -> Iterator[Row]
             yield text
 
     try:
-        for cells in csv.reader(texts(), delimiter=delimiter, strict=True):
+        for cells in csv.reader(
+            texts(), delimiter=delimiter, strict=True, skipinitialspace=is_padded
+        ):
             yield start, cells
             start = 0
     except csv.Error as error:

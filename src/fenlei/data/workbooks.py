@@ -20,6 +20,7 @@ from fenlei.data.table import ABSENT, Row, Table, cell_text, peek
 from fenlei.errors import DataError, FenleiError, some, suggest, warn
 
 _MOST_ROWS, _MOST_CELL_CHARACTERS = 1_048_576, 32_767  # Excel's own
+_TABLE_ROWS = 60
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -67,17 +68,17 @@ def _choose_sheet(path: Path, sheets: dict[str, Any], wanted: str | None) -> Any
         if wanted not in sheets:
             raise DataError(f"{path}: has no sheet {wanted!r}. {suggest(wanted, sheets)}")
         return sheets[wanted]
-    filled = [
-        name
+    sizes = {
+        name: sum(
+            not is_blank(row) for row in sheet.iter_rows(max_row=_TABLE_ROWS, values_only=True)
+        )
         for name, sheet in sheets.items()
         if sheet.sheet_state == "visible"
-        and not all(map(is_blank, sheet.iter_rows(values_only=True)))
-    ] or list(sheets)[:1]
-    if len(filled) > 1:
-        warn(
-            f"{path}: reading sheet {filled[0]!r} and not {some(filled[1:])}. Choose with --sheet."
-        )
-    return sheets[filled[0]]
+    }
+    chosen = max(sizes, key=lambda name: min(sizes[name], _TABLE_ROWS // 2))  # not a cover sheet
+    if others := [name for name in sizes if sizes[name] and name != chosen]:
+        warn(f"{path}: reading sheet {chosen!r} and not {some(others)}. Choose with --sheet.")
+    return sheets[chosen]
 
 
 def _evened(rows: Iterator[Row]) -> Iterator[Row]:

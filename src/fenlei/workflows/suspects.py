@@ -18,8 +18,8 @@ from fenlei.workflows.job import targets_of
 from fenlei.zoo.settings import Ngrams, Solver
 
 FOLDS = 4
-# A low cost, so that the model does not bend to fit the wrong labels in the other folds.
-_SOLVER = Solver(c=0.5, bayes=0.05)
+# A low cost and much naive Bayes, so that it does not bend to the wrong labels in the other folds.
+_SOLVER = Solver(c=0.5, bayes=0.2)
 _SUSPICIOUS = 0.85
 _GIVEAWAY_ROWS, _GIVEAWAY_RECALL, _GIVEAWAY_PRECISION = 10, 0.5, 0.95
 
