@@ -94,9 +94,8 @@ def suspects(data: Path, work: Path) -> Figures:
     found = json.loads(run(*FENLEI, "check", path, "--json").stdout)["suspects"][: len(changed)]
     share = sum(suspect["row"] - 1 in changed for suspect in found) / len(changed)
     count = f"{len(changed):,}"
-    return {
-        f"Of the first {count} suspects in `toutiao` with {count} labels changed, those changed": f"{share:.1%}"
-    }
+    what = f"With {count} labels of `toutiao` changed, their share of the first {count} suspects"
+    return {what: f"{share:.1%}"}
 
 
 def scale(data: Path, work: Path) -> Figures:

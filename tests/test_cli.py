@@ -130,3 +130,9 @@ def test_prediction_in_the_c_locale_imports_nothing_heavy(textcnn_folder):
     assert ended.stdout.decode().startswith("体育")
     imported = {line.split("|")[-1].strip() for line in ended.stderr.decode().splitlines()}
     assert "onnxruntime" in imported and not imported & {"torch", "sklearn", "scipy"}
+
+
+def test_plain_lines_are_never_taken_for_a_title_and_a_header(cli, ngram_folder):
+    lines = ["主队夺冠", "问题,出在防守", "股市大涨", "基金获利,散户入场", "新机发布"]
+    out = cli("predict", ngram_folder, "--input", "-", stdin="\n".join(lines).encode()).out
+    assert [line.split("\t")[2] for line in out.splitlines()] == lines

@@ -163,3 +163,13 @@ def test_an_unclear_folder_is_refused(tmp_path, names, message):
 def test_a_long_ascii_start_does_not_decide_the_encoding(tmp_path):
     rows = [(f"plain words, row {n}", "ab"[n % 2]) for n in range(12_000)] + [("café 国足", "a")]
     assert read(write(tmp_path / "a.tsv", tsv(rows))) == rows
+
+
+def test_a_first_text_that_is_a_column_name_is_data(tmp_path):
+    rows = [("内容", "体育"), *ROWS]
+    assert read(write(tmp_path / "a.tsv", tsv(rows))) == rows
+
+
+def test_rows_after_a_very_long_first_record_are_read(tmp_path):
+    first = json.dumps({"text": "a" * 3_000_000, "label": "体育"})
+    assert read(write(tmp_path / "a.jsonl", f"{first}\n{JSON_LINES}"))[1:] == ROWS

@@ -52,10 +52,11 @@ def _find_delimiter(
             continue
         has_header = at is not None and len(grid[at]) > 1
         width = usual_width([cells for cells in grid if len(cells) > 1])
-        share = sum(len(cells) == width for cells in grid) / len(grid)
+        share = sum(len(cells) == width for cells in grid[at:]) / len(grid[at:])
         # Unlabelled lines of prose hold commas too, and must stay whole.
         is_table = share >= 0.9 and (delimiter in _UNQUOTED or suffix == ".csv")
-        if has_header or is_table or (labelled and share >= 0.5):
+        is_table |= has_header and (labelled or share >= 0.9 or suffix in (".csv", ".tsv"))
+        if is_table or (labelled and share >= 0.5):
             merits[delimiter] = (has_header, share + 0.2 * (delimiter in _UNQUOTED))
     return max(merits, key=merits.__getitem__, default=None)
 

@@ -57,10 +57,12 @@ def find_header(grid: Sequence[Sequence[str]], options: ReadOptions) -> int | No
     widest_above = 0
     for index, cells in enumerate(grid[:_MOST_TITLE_ROWS]):
         below = [row for row in grid[index + 1 :] if row != cells]
+        recurs = [cell in _column(below, place) for place, cell in enumerate(cells)]
         hits = sum(
-            names.key(cell) in known and cell not in _column(below, place)
-            for place, cell in enumerate(cells)
+            names.key(c) in known and not again for c, again in zip(cells, recurs, strict=True)
         )
+        if hits == 1 and any(recurs):  # a text that happens to be such a word, beside its label
+            hits = 0
         width = sum(bool(cell.strip()) for cell in cells)
         spans_table = width > widest_above and (width > 1 or usual_width(below) == 1 or hits > 0)
         if hits > 1 or (spans_table and (hits or options.header or _stands_apart(cells, below))):

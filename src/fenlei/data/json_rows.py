@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from fenlei.data import limits, names
@@ -28,10 +29,11 @@ def is_json(source: Source) -> bool:
 
 def read_json(source: Source) -> Table:
     is_array = source.start.lstrip().startswith("[")
-    head, values = peek(_values(source, is_array))
+    values = _values(source, is_array)
+    head = list(islice(values, 2))
     if len(head) == 1 and not is_array:
-        values = ((head[0][0], value) for value in _unwrapped(head[0][1]))
-    records = (_record(source.name, line, value) for line, value in values)
+        head = [(head[0][0], value) for value in _unwrapped(head[0][1])]
+    records = (_record(source.name, line, value) for line, value in chain(head, values))
     return _table(source.name, "JSON" if is_array else "JSON Lines", records)
 
 

@@ -51,7 +51,7 @@ def peek(
 def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell
-    if cell is None or cell is ABSENT:
+    if cell is None or cell is ABSENT or cell != cell:  # NaN is how pandas writes an empty cell
         return ""
     if isinstance(cell, bool | list | dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
