@@ -105,3 +105,11 @@ def test_long_texts_are_cut_into_even_windows():
     assert mask.sum(axis=1).tolist() == [2, 3, 1, 4, 4]
     assert sequences.is_cut.tolist() == [False, False, True]
     assert sequences.combine(np.array([[1.0], [3], [5], [0], [1]])).tolist() == [[2], [5], [0.5]]
+
+
+def test_cropping_keeps_each_token_with_its_text():
+    whole = Sequences.cut(np.arange(1, 18)[:, None], np.array([0, 9, 9, 17]), 3, 2)
+    pieces = whole.cropped(2)
+    token_ids, mask = pieces.pad(np.arange(len(pieces)))
+    assert token_ids[mask, 0].tolist() == [1, 2, 3, 4, 5, 6, 0, 10, 11, 12, 13, 14, 15]
+    assert (pieces.counts.tolist(), pieces.longest) == ([4, 1, 4], 2)

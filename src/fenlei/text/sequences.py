@@ -1,7 +1,7 @@
 """Token ids of many texts, and their padding into batches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -32,6 +32,13 @@ class Sequences:
         places, shares, sizes = positions_within(counts), counts.repeat(counts), kept.repeat(counts)
         starts, ends = sizes * places // shares, sizes * (places + 1) // shares
         return cls(ids, offsets[:-1].repeat(counts) + starts, ends - starts, counts, totals > kept)
+
+    def cropped(self, size: int) -> Self:
+        """The same tokens, in windows of at most `size`."""
+        parts = self.cut(self.ids, offsets_of(self.lengths), size, max(1, self.longest))
+        shifts = (self.starts - offsets_of(self.lengths)[:-1]).repeat(parts.counts)
+        counts = sum_runs(parts.counts, offsets_of(self.counts))
+        return replace(parts, starts=parts.starts + shifts, counts=counts, is_cut=self.is_cut)
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -18,14 +18,14 @@ class Schedule:
     epoch_steps: int
 
     @classmethod
-    def plan(cls, settings: Training, lengths: Ints) -> Self:
-        """Resolve `auto` against the lengths of the training windows."""
+    def plan(cls, settings: Training, lengths: Ints, texts: int) -> Self:
+        """Resolve `auto` against the lengths of the training windows, cut from so many texts."""
         epochs, batch_size = settings.epochs, settings.batch_size
         if epochs == "auto":
             affordable = round(settings.token_budget / max(1, int(lengths.sum())))
             epochs = min(max(affordable, settings.min_epochs), settings.max_epochs)
-        if batch_size == "auto":  # about 250 steps an epoch
-            batch_size = 1 << int(np.clip(round(math.log2(len(lengths) / 250)), 4, 7))
+        if batch_size == "auto":  # about 250 steps an epoch, if each text is one window
+            batch_size = 1 << int(np.clip(round(math.log2(texts / 250)), 4, 7))
         return cls(settings, epochs, batch_size, math.ceil(len(lengths) / batch_size))
 
     @property

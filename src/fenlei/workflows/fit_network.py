@@ -34,13 +34,16 @@ def fit(job: Job) -> Fitted:
         front = _prepare(job)
         train, dev = (_examples(front, data, job) for data in (job.train, job.dev))
         _note_cut_texts(front, train, job)
+        whole = train.sequences
+        if crop := front.recipe.section(Training).crop:
+            train = replace(train, sequences=whole.cropped(crop))
         recipe, schedule = _plan(front.recipe, train, device)
         network = build_network(front.embedder, recipe.parts[1:], len(job.labels))
         if job.start:
             _inherit(job.start, network, job.labels, front.inherited_ids)
         network, history = _train(job, recipe, schedule, network, (train, dev), device)
         with job.progress.task("Exporting and checking the graph", None):
-            graph = export_graph(network, train.sequences)
+            graph = export_graph(network, whole)
     weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
     files = front.files | {GRAPH: graph, WEIGHTS: safetensors.torch.save(weights)}
     libraries = ("torch", "onnxruntime", *front.libraries)
@@ -75,7 +78,7 @@ def _note_cut_texts(front: Front, train: Examples, job: Job) -> None:
 
 def _plan(recipe: Recipe, train: Examples, device: torch.device) -> tuple[Recipe, Schedule]:
     settings = recipe.section(Training)
-    schedule = Schedule.plan(settings, train.sequences.lengths)
+    schedule = Schedule.plan(settings, train.sequences.lengths, len(train.targets))
     chosen = {
         "epochs": schedule.epochs,
         "batch_size": schedule.batch_size,

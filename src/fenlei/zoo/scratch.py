@@ -40,7 +40,11 @@ def _ccnn(name: str, blocks: int, *, attention: bool = False) -> Recipe:
         "pool": parts.MaxPool(),
         "head": parts.LinearHead(dropout=0.2),
         "training": Training(
-            token_budget=24_000_000, max_epochs=10, learning_rate=0.002, embedder_rate=0.01
+            token_budget=20_000_000,
+            crop=150,
+            max_epochs=10,
+            learning_rate=0.002,
+            embedder_rate=0.01,
         ),
     }
     return Recipe(

@@ -94,6 +94,8 @@ class Training(Settings):
     """Weigh rows against their label's frequency, or against its square root."""
     batch_size: Count | Auto = "auto"
     """Texts per step. auto: 16 to 128, growing with the data."""
+    crop: Annotated[int, Field(ge=0)] = 0
+    """Above 0, training cuts texts into pieces of at most this many tokens, each an example."""
     micro_batch: Count | Auto = "auto"
     """Texts run at once; gradients add up over a batch. Lower it to save memory. auto: all."""
     learning_rate: Positive = 0.005
