@@ -102,7 +102,9 @@ def test_starting_from_a_saved_model_with_new_labels_and_tokens(tmp_path, encode
     still |= {"int8": False} if name == "bert" else {}
     with pytest.warns(fenlei.FenleiWarning, match="too few rows"):
         kept = fenlei.train(data, init_from=tmp_path / "old", settings=still)
-        moved = fenlei.train(data, init_from=tmp_path / "old", settings={"epochs": 8})
+        moved = fenlei.train(
+            data, init_from=tmp_path / "old", settings={"epochs": 30, "patience": 30}
+        )
     assert kept.labels == ["A新类", "体育", "财经"]
     if name != "capsule-a":  # whose classes compete for votes, so that each depends on the rest
         columns = [old.labels.index(label) for label in kept.labels[1:]]
