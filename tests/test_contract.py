@@ -19,6 +19,7 @@ from fenlei.training.encoders import empty_encoder
 from fenlei.training.losses import loss_for
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.registry import RECIPES
+from fenlei.zoo.settings import Blending
 
 NETWORKS = [(name, {}) for name, recipe in RECIPES.items() if recipe.needs_torch]
 VARIANTS = [
@@ -55,7 +56,8 @@ class Trained:
             quick |= {"name": str(encoder), "int8": False, "batch_size": 16, "embedder_rate": 0.003}
         settings = {key: value for key, value in quick.items() if key in known} | settings
         fenlei.train(task(240, 0), name, folder, settings=settings, threads=1)
-        self.model = fenlei.load(folder, threads=1)
+        is_blend = RECIPES[name].has(Blending)
+        self.model = fenlei.load(folder / "second" if is_blend else folder, threads=1)
         manifest, self.files = self.model.manifest, self.model.bundle.files
         self.parts = RECIPES[name].configure(manifest.settings).parts
         if manifest.scorer.kind == "encoder":

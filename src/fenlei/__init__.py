@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fenlei.workflows.check import Checkup as Checkup
     from fenlei.workflows.check import check as check
     from fenlei.workflows.compare import compare as compare
+    from fenlei.workflows.distill import distill as distill
     from fenlei.workflows.estimator import TextClassifier as TextClassifier
     from fenlei.workflows.evaluate import evaluate as evaluate
     from fenlei.workflows.predict import embed_file as embed_file
@@ -37,6 +38,7 @@ _HOMES = {
     "Scores": "evaluation.metrics",
     "TextClassifier": "workflows.estimator",
     "compare": "workflows.compare",
+    "distill": "workflows.distill",
     "embed_file": "workflows.predict",
     "evaluate": "workflows.evaluate",
     "get_dataset": "data.catalog",

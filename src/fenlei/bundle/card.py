@@ -11,7 +11,9 @@ def render_card(manifest: Manifest) -> str:
     lines = [
         f"# A fenlei `{manifest.recipe}` text classifier",
         "",
-        f"Trained on {data.train_rows:,} rows of {_plain(data.name)} with seed {manifest.seed}, by "
+        f"Trained on {data.train_rows:,} rows of {_plain(data.name)}"
+        + f" and {data.taught_rows:,} that a teacher labelled" * bool(data.taught_rows)
+        + f" with seed {manifest.seed}, by "
         f"fenlei {manifest.versions.get('fenlei', '')}. It gives each text "
         f"{'one' if single else 'any'} of "
         f"{len(manifest.labels)} labels{', even a text that fits none of them' * single}.",
@@ -43,6 +45,9 @@ def render_card(manifest: Manifest) -> str:
             f"| {row['precision']:.1%} | {row['recall']:.1%} |"
             for label, row in scores["per_label"].items()
         ]
+    lines += _origin(manifest)
+    if not manifest.settings:
+        return "\n".join([*lines, ""])
     lines += ["", "## Settings", "", "```toml"]
     lines += [
         f"{section}.{field} = {json.dumps(value)}"
@@ -50,6 +55,30 @@ def render_card(manifest: Manifest) -> str:
         for field, value in values.items()
     ]
     return "\n".join([*lines, "```", ""])
+
+
+def _origin(manifest: Manifest) -> list[str]:
+    lines = []
+    if manifest.scorer.kind == "blend":
+        lines += ["", "## Members", ""]
+        lines += [
+            f"The model in `first/` hands texts of which it is less than "
+            f"{min(1, manifest.scorer.threshold):.1%} certain to the one in `second/`, whose "
+            f"weight on them is {manifest.scorer.weight:g}."
+        ]
+    if manifest.trials:
+        rows = [[one.name, _plain(one.outcome), *one.cells()] for one in manifest.trials]
+        lines += ["", "## What auto tried", "", *_table(["Outcome", "Dev"], rows)]
+    if report := manifest.distillation:
+        rows = [[one.name, f"{one.agreement:.2%}", *one.cells()] for one in report.models]
+        lines += ["", "## Distillation", "", f"On {report.rows:,} {report.measured_on} rows.", ""]
+        lines += _table(["Agreement", "Score"], rows)
+    return lines
+
+
+def _table(own: list[str], rows: list[list[str]]) -> list[str]:
+    headings = ["Model", *own, "Texts/s", "Size"]
+    return [f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows)]
 
 
 def _plain(text: str) -> str:

@@ -22,6 +22,7 @@ TOKENIZER = "tokenizer.json"
 ENCODER_CONFIG = "encoder.json"
 GRAPH = "model.onnx"
 WEIGHTS = "weights.safetensors"
+MEMBERS = ("first", "second")  # a blend's subfolders
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
@@ -46,7 +47,20 @@ class EncoderScorer(Entry):
     int8: bool = False
 
 
-Scorer = Annotated[LinearScorer | NetworkScorer | EncoderScorer, Field(discriminator="kind")]
+class BlendScorer(Entry):
+    """The first member hands on the texts of which it is less certain than `threshold`.
+
+    On those, the second member's calibrated logits have the share `weight`: 1 in a cascade.
+    """
+
+    kind: Literal["blend"] = "blend"
+    threshold: float
+    weight: Annotated[float, Field(ge=0, le=1)]
+
+
+Scorer = Annotated[
+    LinearScorer | NetworkScorer | EncoderScorer | BlendScorer, Field(discriminator="kind")
+]
 
 
 class Calibration(Entry):
@@ -62,6 +76,7 @@ class DataRecord(Entry):
     sha256: str
     train_rows: int
     dev_rows: int
+    taught_rows: int = 0  # more rows, which a teacher labelled
     text_columns: list[str]
     label_separator: str | None = None
 
@@ -69,6 +84,41 @@ class DataRecord(Entry):
 class Probe(Entry):
     text: str
     probabilities: list[float]
+
+
+class Figures(Entry):
+    """`score` is accuracy or, with several labels per text, micro-F1."""
+
+    name: str
+    score: float | None = None
+    rate: float | None = None  # texts per second
+    size: int | None = None  # bytes that prediction needs
+
+    def cells(self) -> list[str]:
+        """Score, rate and size, for a table."""
+        return [
+            "" if self.score is None else f"{self.score:.2%}",
+            "" if self.rate is None else f"{self.rate:,.0f}",
+            "" if self.size is None else f"{self.size / 1e6:,.2f} MB",
+        ]
+
+
+class Trial(Figures):
+    """One thing that `auto` tried or passed over. Its score is on dev."""
+
+    seconds: float = 0.0
+    outcome: str = ""
+
+
+class Pupil(Figures):
+    agreement: float  # the share of texts answered as the teacher answers them
+    handed_on: float | None = None
+
+
+class Distillation(Entry):
+    measured_on: str
+    rows: int
+    models: list[Pupil]
 
 
 class Manifest(Entry):
@@ -82,6 +132,11 @@ class Manifest(Entry):
     data: DataRecord
     history: list[dict[str, float]] = []
     scores: dict[str, dict[str, Any]] = {}
+    trials: list[Trial] = []
+    distillation: Distillation | None = None
     probes: list[Probe] = []
     versions: dict[str, str]
     files: dict[FileName, str] = {}
+
+    def to_json(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"

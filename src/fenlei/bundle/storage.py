@@ -28,6 +28,14 @@ class Bundle:
     def amend(self, **fields: Any) -> Self:
         return replace(self, manifest=self.manifest.model_copy(update=fields))
 
+    def size(self) -> int:
+        """Bytes that prediction needs."""
+        return sum(len(self.files[name]) for name in self.files if not is_for_training(name))
+
+
+def is_for_training(name: str) -> bool:
+    return name.rpartition("/")[2] == WEIGHTS
+
 
 def damaged(folder: Path, cause: str) -> BundleError:
     return BundleError(
@@ -46,12 +54,13 @@ def write_bundle(bundle: Bundle, folder: Path, *, slim: bool = False) -> None:
     digests = {}
     with staged_folder(folder) as staged:
         for name in bundle.files:
-            if not (slim and name == WEIGHTS):
+            if not (slim and is_for_training(name)):
                 content = bundle.files[name]
+                (staged / name).parent.mkdir(parents=True, exist_ok=True)
                 (staged / name).write_bytes(content)
                 digests[name] = hashlib.sha256(content).hexdigest()
         manifest = bundle.amend(files=digests).manifest
-        (staged / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        (staged / MANIFEST).write_bytes(manifest.to_json())
         (staged / CARD).write_text(render_card(manifest), encoding="utf-8")
 
 
@@ -68,10 +77,13 @@ def check_target(folder: Path) -> None:
     names = {path.name for path in folder.iterdir()} - _SYSTEM_LITTER
     if MANIFEST in names:
         try:
-            names -= {MANIFEST, CARD, *_read_manifest(folder).files}
+            ours = [Path(name) for name in (MANIFEST, CARD, *_read_manifest(folder).files)]
         except BundleError:
             cause = "holds a model that this release cannot read"
             raise BundleError(f"{folder}: {cause}. {remedy}") from None
+        subfolders = {parent for path in ours for parent in path.parents}
+        found = {sub / path.name for sub in subfolders for path in (folder / sub).glob("*")}
+        names = {str(p) for p in found - {*ours, *subfolders} if p.name not in _SYSTEM_LITTER}
     if names:
         raise BundleError(f"{folder}: holds {some(sorted(names))}, no part of a model. {remedy}")
 
@@ -103,9 +115,11 @@ class _CheckedFiles(Mapping[str, bytes]):
 
     def __init__(self, folder: Path, digests: Mapping[str, str]) -> None:
         self._folder = folder
-        self._digests = dict(digests)
-        if not (folder / WEIGHTS).exists():  # deleting them is allowed
-            self._digests.pop(WEIGHTS, None)
+        self._digests = {
+            name: digest
+            for name, digest in digests.items()
+            if not is_for_training(name) or (folder / name).exists()  # deleting them is allowed
+        }
 
     def __getitem__(self, name: str) -> bytes:
         digest = self._digests[name]

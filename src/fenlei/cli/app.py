@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import fenlei
-from fenlei.cli import check, compare, evaluate, explain, listings, predict, train
+from fenlei.cli import check, compare, distill, evaluate, explain, listings, predict, train
 from fenlei.cli.terminal import console, one_line
 from fenlei.errors import FenleiError, FenleiWarning
 
@@ -27,6 +27,7 @@ for _command in (
     predict.embed,
     explain.explain,
     compare.compare,
+    distill.distill,
     listings.models,
 ):
     app.command()(_command)

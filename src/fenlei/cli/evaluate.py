@@ -51,5 +51,7 @@ def evaluate(
     )
     if scores["abstained"]:
         show(f"\n{scores['abstained']:,} texts got no answer, and count as wrong.")
+    if result.handed_on is not None:
+        show(f"\n{result.handed_on:.1%} of the texts were handed on to the second, slower member.")
     if result.threshold:
         show(f"\n{result.threshold.describe()}")

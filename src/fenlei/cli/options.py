@@ -24,6 +24,9 @@ GroupColumn = Annotated[
     str | None, Option(help="Keep each source or author on one side of a split.")
 ]
 TimeColumn = Annotated[str | None, Option(help="Hold out the newest rows.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
+Seed = Annotated[int, Option(help="The same seed gives the same model.")]
+Slim = Annotated[bool, Option("--slim", help="Save only what prediction needs.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 
 

@@ -1,7 +1,7 @@
 """`fenlei train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,12 +13,15 @@ from fenlei.cli.options import (
     Device,
     Encoder,
     GroupColumn,
+    Out,
+    Seed,
+    Slim,
     Threads,
     TimeColumn,
     Vectors,
     reads_data,
 )
-from fenlei.cli.tables import labels_table, scores_table
+from fenlei.cli.tables import labels_table, scores_table, table
 from fenlei.cli.terminal import TerminalProgress, command_line, console
 from fenlei.config import parse_assignments
 from fenlei.workflows.inputs import Reading
@@ -26,11 +29,15 @@ from fenlei.workflows.inputs import Reading
 _WEAKEST = 3
 
 
+def _for_auto(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="With --model auto")
+
+
 @reads_data
 def train(
     data: DataPath,
     *,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")],
+    out: Out,
     model: Annotated[str | None, Option(help="A name from `fenlei models`.")] = None,
     dev: Annotated[Path | None, Option(help="Rows to tune on; held out if not given.")] = None,
     assignments: Assignments = None,
@@ -41,12 +48,16 @@ def train(
         Path | None, Option(metavar="DIR", help="Start from this saved network.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
-    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    time_budget: Annotated[str | None, _for_auto("20m", "Time for the whole run.")] = None,
+    unlabeled: Annotated[Path | None, _for_auto("FILE", "More texts, without labels.")] = None,
+    min_rate: Annotated[float | None, _for_auto("N", "Texts per second to reach.")] = None,
+    max_size: Annotated[str | None, _for_auto("50MB", "The largest model wanted.")] = None,
+    seed: Seed = 0,
     group_column: GroupColumn = None,
     time_column: TimeColumn = None,
     threads: Threads = None,
     device: Device = "auto",
-    slim: Annotated[bool, Option("--slim", help="Save only what prediction needs.")] = False,
+    slim: Slim = False,
     reading: Reading,
 ) -> None:
     """Train a classifier on labelled texts, score it and save it."""
@@ -61,6 +72,10 @@ def train(
         vectors=vectors,
         init_from=init_from,
         resume=resume,
+        time_budget=time_budget,
+        unlabeled=unlabeled,
+        min_rate=min_rate,
+        max_size=max_size,
         group_column=group_column,
         time_column=time_column,
         seed=seed,
@@ -75,6 +90,9 @@ def train(
     present = [item for item in scores[split]["per_label"].items() if item[1]["support"]]
     weakest = sorted(present, key=lambda item: item[1]["f1"])[:_WEAKEST]
     show = console().print
+    if trials := trained.manifest.trials:
+        rows = ([one.name, one.outcome, f"{one.seconds:.0f} s", *one.cells()] for one in trials)
+        show(table(["tried", "outcome", "time", "dev", "texts/s", "size"], rows, left=2), "")
     show(
         scores_table(scores, trained.is_multilabel),
         "",

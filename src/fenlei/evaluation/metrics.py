@@ -40,6 +40,7 @@ class Scores:
     per_label: dict[str, LabelScores]
     confusion: list[list[int]]
     threshold: Threshold | None = None  # where a target precision was given
+    handed_on: float | None = None  # the share of texts, in a blend or cascade
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -50,7 +51,7 @@ class Scores:
         return {
             name: fields[name]
             for name in fields
-            if name not in ("labels", "confusion", "threshold")
+            if name not in ("labels", "confusion", "threshold", "handed_on")
         }
 
 
@@ -79,6 +80,12 @@ def score(outcomes: Outcomes) -> Scores:
         },
         confusion=confusion.tolist(),
     )
+
+
+def main_score(outcomes: Outcomes) -> float:
+    """Accuracy; with several labels per text, micro-F1."""
+    scores = score(outcomes)
+    return scores.accuracy if outcomes.targets.ndim == 1 else scores.micro_f1
 
 
 def calibration_error(confidence: Floats, is_right: Bools) -> float:

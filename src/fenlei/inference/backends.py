@@ -1,8 +1,8 @@
 """From normalised characters to logits, for each kind of saved model."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping
-from typing import Protocol
 
 import numpy as np
 import safetensors.numpy
@@ -27,20 +27,9 @@ from fenlei.text.tokens import TokenFeaturizer
 _BATCH_TOKENS = 512
 
 
-class Backend(Protocol):
-    def logits(self, piece: Characters) -> Floats:
-        """(texts, labels), before calibration."""
-
-
-def open_backend(bundle: Bundle, threads: int | None) -> Backend:
-    match scorer := bundle.manifest.scorer:
-        case LinearScorer():
-            return LinearBackend(bundle, scorer)
-        case NetworkScorer() | EncoderScorer():
-            return NetworkBackend(bundle.files, scorer, threads)
-
-
 class LinearBackend:
+    units_read = sys.maxsize
+
     def __init__(self, bundle: Bundle, scorer: LinearScorer) -> None:
         arrays = safetensors.numpy.load(bundle.files[LINEAR])
         self._featurizer = NgramFeaturizer(scorer.text, arrays["buckets"])
@@ -48,6 +37,7 @@ class LinearBackend:
         self._bias = arrays["bias"]
 
     def logits(self, piece: Characters) -> Floats:
+        """(texts, labels), before calibration."""
         counts, norms = self._featurizer(piece)
         return counts @ self._weights / norms[:, None] + self._bias
 

@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from fenlei.arrays import Bools, Floats, sigmoid, softmax
-from fenlei.bundle.manifest import MANIFEST, NORMALIZER, Calibration, Manifest
+from fenlei.bundle.manifest import MANIFEST, Calibration, Manifest
 from fenlei.bundle.storage import Bundle, damaged, read_bundle, write_bundle
 from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
 from fenlei.files import StrPath
 from fenlei.inference.answers import Answer, check_choice, multi_answers, single_answers
-from fenlei.inference.backends import LinearBackend, NetworkBackend, open_backend
+from fenlei.inference.backends import LinearBackend, NetworkBackend
 from fenlei.inference.explain import Explanation, Odds, join_spans, occlude
-from fenlei.text.normalize import Normalizer
+from fenlei.inference.scorers import Blend, open_scorer
 from fenlei.text.words import spaced_words
 
 _PROBE_TOLERANCE = 0.01
@@ -31,8 +30,7 @@ class Model:
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         self.bundle = bundle
         self._threads = threads
-        self._normalizer = Normalizer.from_arrays(safetensors.numpy.load(bundle.files[NORMALIZER]))
-        self._backend = open_backend(bundle, threads)
+        self._scorer = open_scorer(bundle, threads)
 
     @property
     def manifest(self) -> Manifest:
@@ -78,41 +76,48 @@ class Model:
         return multi_answers(self.labels, probabilities, known, top_k, given)
 
     def embed(self, texts: Iterable[str]) -> Floats:
-        """The vectors that the model classifies, (texts, dim)."""
-        if not isinstance(self._backend, NetworkBackend):
+        """The vectors that the model classifies, (texts, dim); of a blend, its first network's."""
+        for single in self._scorer.singles:
+            if isinstance(backend := single.backend, NetworkBackend):
+                break
+        else:
             raise FenleiError(
                 f"This {self.manifest.recipe} model has no dense representation to give. Train "
                 "one that has, such as textcnn; every network in `fenlei models` does."
             )
         texts = _checked(texts)
         vectors = [
-            self._backend.representation(piece) * self._normalizer.has_known(piece)[:, None]
-            for piece in self._normalizer.pieces(texts or [""])
+            backend.representation(piece) * single.normalizer.has_known(piece)[:, None]
+            for piece in single.normalizer.pieces(texts or [""])
         ]
         return np.concatenate(vectors)[: len(texts)]
+
+    def hands_on(self, texts: Iterable[str]) -> Bools | None:
+        """Which texts a blend or cascade hands to its second member; None from other models."""
+        return self._scorer.hands_on(_checked(texts)) if isinstance(self._scorer, Blend) else None
 
     def explain(self, text: str, *, label: str | None = None) -> Explanation:
         """The spans of `text` that pushed toward and against the answer, or toward `label`."""
         if label is not None and label not in self.labels:
             raise SettingsError(f"The model has no label {label!r}. {suggest(label, self.labels)}")
         logits, known = self.logits([text])
-        method = "exact" if isinstance(self._backend, LinearBackend) else "occlusion"
+        first, *others = self._scorer.singles
+        method = "exact" if isinstance(first.backend, LinearBackend) and not others else "occlusion"
         if not known[0]:
             return Explanation(text, None, 0.0, method, [])
         number = int(logits.argmax()) if label is None else self.labels.index(label)
         temperature = self.manifest.calibration.temperature
         odds = Odds(number, temperature, is_independent=self.is_multilabel)
-        characters, origins = self._normalizer([text]), self._normalizer.origins(text)
+        characters, origins = first.normalizer([text]), first.normalizer.origins(text)
         firsts, lasts = spaced_words(characters)
         starts, ends, rest = origins[firsts], origins[lasts - 1] + 1, None
-        if isinstance(self._backend, LinearBackend):
+        if isinstance(first.backend, LinearBackend) and not others:
             direction = odds.direction(logits[0])
-            weights = np.add.reduceat(self._backend.contributions(characters, direction), firsts)
+            weights = np.add.reduceat(first.backend.contributions(characters, direction), firsts)
             spans = join_spans(text, starts, ends, weights)
             rest = float(logits[0] @ direction) - sum(span.weight for span in spans)
         else:
-            assert isinstance(self._backend, NetworkBackend)
-            read = slice(self._backend.units_read)
+            read = slice(max(single.backend.units_read for single in (first, *others)))
             found = occlude(
                 text, starts[read], ends[read], lambda cut: odds.of(self.logits(cut)[0])
             )
@@ -122,19 +127,7 @@ class Model:
 
     def logits(self, texts: Iterable[str]) -> tuple[Floats, Bools]:
         """Uncalibrated scores (texts, labels), and whether each text holds anything known."""
-        texts = _checked(texts)
-        logits = np.empty((len(texts), len(self.labels)), np.float32)
-        known = np.empty(len(texts), bool)
-        start = 0
-        for piece in self._normalizer.pieces(texts):
-            rows = slice(start, start + len(piece))
-            logits[rows], known[rows] = (
-                self._backend.logits(piece),
-                self._normalizer.has_known(piece),
-            )
-            start = rows.stop
-        logits[~known] = 0
-        return logits, known
+        return self._scorer.logits(_checked(texts))
 
     def calibrate(self, logits: Floats, known: Bools) -> Floats:
         """Probabilities, from what `logits` returned."""

@@ -6,20 +6,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import torch
 import transformers
 
 from fenlei.errors import SettingsError, some
+from fenlei.training.fetching import why_unreachable
 
-_REACH_SECONDS = 6
 _MOST_GRAPH_BYTES = 2_000_000_000  # protobuf's limit on one ONNX file
 
 
 def load_encoder(name: str) -> tuple[Any, str]:
     """The model in float32, and its tokenizer as JSON. `name` is a hub name or a folder."""
     is_folder = Path(name).is_dir()
-    unreachable = None if is_folder else _why_unreachable(name)
+    unreachable = None if is_folder else why_unreachable(name)
     source: dict[str, Any] = {
         "local_files_only": is_folder or bool(unreachable),
         "trust_remote_code": False,
@@ -75,18 +74,6 @@ def positions_of(model: Any) -> int:
     return getattr(model.config, "max_position_embeddings", 512) - (
         0 if padding is None else padding + 1
     )
-
-
-def _why_unreachable(name: str) -> str | None:
-    """One short try, as the hub's client would retry for minutes. A cached copy still serves."""
-    try:
-        url = huggingface_hub.hf_hub_url(name, "config.json")
-        huggingface_hub.get_hf_file_metadata(url, timeout=_REACH_SECONDS)
-    except Exception as error:  # the errors of its HTTP client, which differs between versions
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        reason = f"the hub answered {status}" if status else type(error).__name__
-        return f"no such folder, and {reason}"
-    return None
 
 
 def _check_config(name: str, config: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """Choosing the device and the arithmetic, and keeping a run's torch state to itself."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -44,6 +45,19 @@ def isolated_run(seed: int, threads: int | None, device: torch.device) -> Iterat
             yield
         finally:
             torch.set_num_threads(previous)
+
+
+def measure_flops(device: torch.device, threads: int | None, *, reduced: bool) -> float:
+    """Operations per second in a product like those of an encoder; `reduced` as in training."""
+    is_reduced = reduced and choose_precision(device) == "bfloat16"
+    with isolated_run(0, threads, device):
+        states = torch.rand(512, 768, dtype=torch.bfloat16 if is_reduced else None, device=device)
+        weights, seconds = states.new_ones(768, 3072), []
+        for _ in range(5):
+            started = time.perf_counter()
+            (states @ weights)[0, 0].item()
+            seconds.append(time.perf_counter() - started)
+    return 2 * len(states) * weights.numel() / sorted(seconds)[1]
 
 
 def random_states(device: torch.device) -> dict[str, torch.Tensor]:

@@ -33,8 +33,12 @@ def fit_linear(
     settings: Solver,
     seed: int,
     progress: Progress,
+    beliefs: Floats | None = None,
 ) -> LinearFit:
-    """Each pair is features and targets. Of the settings left `auto`, dev picks the best."""
+    """Each pair is features and targets. Of the settings left `auto`, dev picks the best.
+
+    `beliefs` (rows, labels) are probabilities to learn in place of the training targets.
+    """
     features, targets = train
     dev_features, dev_targets = dev
     if settings.c != "auto":
@@ -44,9 +48,9 @@ def fit_linear(
     # Naive Bayes sets labels against each other, so it has no say where a text can have several.
     shares: tuple[float, ...] = _BAYES_WEIGHTS if targets.ndim == 1 else (0.0,)
     shares = shares if settings.bayes == "auto" or targets.ndim > 1 else (settings.bayes,)
-    is_member = membership(targets, label_count)
+    wanted = membership(targets, label_count) if beliefs is None else beliefs
     emphasis = row_weights(targets, settings.class_weights)
-    freedom, bayes_weights = _priors(features, csr_array(is_member, dtype=np.float32))
+    freedom, bayes_weights = _priors(features, csr_array(wanted, dtype=np.float32))
     solver = SvmSolver(features, seed)
 
     def candidates(advance: Advance) -> Iterator[LinearFit]:
@@ -55,7 +59,7 @@ def fit_linear(
             for first in range(0, label_count, _LABELS_AT_ONCE):
                 some = slice(first, first + _LABELS_AT_ONCE)
                 weights[:, some], bias[some] = solver.solve(
-                    is_member[:, some],
+                    wanted[:, some],
                     np.ascontiguousarray(freedom[:, some]),
                     c * emphasis,
                     advance,

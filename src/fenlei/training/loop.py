@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 
-from fenlei.arrays import Ints, Targets
+from fenlei.arrays import Floats, Ints, Targets
 from fenlei.errors import TrainingError
 from fenlei.evaluation.selection import dev_scores
 from fenlei.nn.network import Network
@@ -23,7 +23,7 @@ from fenlei.training.history import Epoch, best_epoch, has_stalled
 from fenlei.training.losses import Loss
 from fenlei.training.optimizers import build_optimizers
 from fenlei.training.runner import Runner
-from fenlei.training.schedule import Schedule
+from fenlei.training.schedule import Pace, Schedule
 from fenlei.training.weights import Weights
 
 _AVERAGES_PER_EPOCH = 20
@@ -33,14 +33,16 @@ _AVERAGES_PER_EPOCH = 20
 class Examples:
     sequences: Sequences
     targets: Targets
+    beliefs: Floats | None = None  # (texts, labels): probabilities to learn in place of `targets`
 
 
 @dataclass
 class _Position:
-    """How far the run is. The loss and the seconds are those of the epoch under way."""
+    """How far the run is. The loss, windows and seconds are those of the epoch under way."""
 
     step: int = 0
     loss: float = 0.0
+    windows: int = 0
     seconds: float = 0.0
     history: list[Epoch] = field(default_factory=list)
 
@@ -60,8 +62,9 @@ class Trainer:
         self._runner, self._loss, self._schedule, self._seed = runner, loss, schedule, seed
         self._train, self._dev = data
         self._settings, self._checkpoint = schedule.settings, checkpoint
-        targets = self._train.targets.repeat(self._train.sequences.counts, axis=0)
-        self._targets = torch.from_numpy(targets)
+        counts, beliefs = self._train.sequences.counts, self._train.beliefs
+        targets = self._train.targets.repeat(counts, axis=0)
+        self._targets = torch.from_numpy(targets if beliefs is None else beliefs.repeat(counts, 0))
         self._emphasis = torch.from_numpy(row_weights(targets, self._settings.class_weights))
         self._weights = Weights(runner.network, self._settings.averaging)
         # Accelerate's own device and precision are fixed for the process at first use; ours
@@ -70,17 +73,19 @@ class Trainer:
         optimizers = build_optimizers(runner.network, self._settings)
         self._optimizers = [self._accelerator.prepare(optimizer) for optimizer in optimizers]
         self._at = _Position()
-        self._chooser: str = self._settings.select
+        self._pace = Pace(schedule.steps, None)
+        self._chooser = "macro_f1" if self._settings.select == "macro_f1" else "accuracy"
         if self._chooser == "accuracy" and targets.ndim > 1:
             self._chooser = "micro_f1"
 
-    def fit(self, progress: Progress) -> tuple[Network, list[Epoch]]:
+    def fit(self, progress: Progress, deadline: float | None) -> tuple[Network, list[Epoch]]:
         """The network of the best epoch, on the CPU, and every epoch's figures."""
         at, schedule = self._at, self._schedule
+        self._pace = Pace(schedule.steps, deadline, reached=at.step)
         steps = schedule.steps - at.step
         with progress.task("Training", steps) as advance, explain_memory(schedule):
             advance = with_estimate(advance, steps, progress)
-            while at.step < schedule.steps and not has_stalled(at.history, self._settings.patience):
+            while not (self._pace.is_over or has_stalled(at.history, self._settings.patience)):
                 self._finish_epoch(advance)
                 epoch = self._score_epoch()
                 self._save()
@@ -88,9 +93,16 @@ class Trainer:
                     f"Epoch {epoch['epoch']} of at most {schedule.epochs}: loss "
                     f"{epoch['train_loss']:.3f}, dev {self._chooser} {epoch['dev_score']:.2%}"
                 )
-        progress.note(f"Keeping the weights of epoch {best_epoch(at.history)['epoch']}")
+        if self._pace.is_over and at.step < schedule.steps:
+            progress.note(f"The time allowed {at.step / schedule.epoch_steps:.2f} epochs")
+        progress.note(f"Keeping the weights of epoch {self.kept_epoch['epoch']}")
         self._weights.load(self._weights.best)
         return self._runner.network.cpu().eval(), at.history
+
+    @property
+    def kept_epoch(self) -> Epoch:
+        history = self._at.history
+        return history[-1] if self._settings.select == "last" else best_epoch(history)
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from a checkpoint's state."""
@@ -143,13 +155,16 @@ class Trainer:
             started = time.perf_counter()
             at.loss += self._step(batches[index])
             at.step += 1
-            left = len(batches) - 1 - index
+            at.windows += len(batches[index])
+            advance(self._pace.move_to(at.step))
+            left = 0 if self._pace.is_over else len(batches) - 1 - index
             if left % between_averages == 0:
                 self._weights.update_average()
             at.seconds += time.perf_counter() - started
-            if left and self._checkpoint and self._checkpoint.is_due:
+            if not left:
+                break
+            if self._checkpoint and self._checkpoint.is_due:
                 self._save()
-            advance(1)
 
     def _step(self, batch: Ints) -> float:
         """One update, accumulated over the batch's parts. Returns the sum of the rows' losses."""
@@ -164,7 +179,7 @@ class Trainer:
         self._accelerator.clip_grad_norm_(dense, 1.0)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * self._schedule.rate_factor(self._at.step)
+                group["lr"] = group["peak"] * self._schedule.rate_factor(self._pace.reached)
             optimizer.step()
             optimizer.zero_grad()
         return total
@@ -178,15 +193,15 @@ class Trainer:
         scores = dev_scores(logits, targets)
         epoch = {
             "epoch": len(at.history) + 1,
-            "train_loss": at.loss / len(self._targets),
+            "train_loss": at.loss / at.windows,
             "dev_loss": dev_loss,
             **{f"dev_{name}": value for name, value in scores.items()},
             "dev_score": scores[self._chooser],
             "seconds": at.seconds,
         }
         at.history.append(epoch)
-        at.loss = at.seconds = 0.0
-        if epoch is best_epoch(at.history):
+        at.loss = at.seconds = at.windows = 0
+        if epoch is self.kept_epoch:
             self._weights.keep_as_best()
         return epoch
 

@@ -1,7 +1,8 @@
 """How long a network trains, in what batches, and at what rate."""
 
 import math
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -43,3 +44,29 @@ class Schedule:
         if self.settings.decay == "linear":
             return rising * (1 - step / self.steps)
         return rising * self.settings.decay ** (step // self.epoch_steps)
+
+
+@dataclass
+class Pace:
+    """The step of the schedule that a run has reached.
+
+    Where the clock is further on its way to the deadline than the run is to its end, steps are
+    skipped. So the rate still decays in full, however slow the machine turns out to be.
+    """
+
+    steps: int
+    deadline: float | None
+    reached: int = 0
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def is_over(self) -> bool:
+        return self.reached >= self.steps
+
+    def move_to(self, step: int) -> int:
+        """Returns how many steps that was."""
+        if self.deadline is not None:
+            spent = (time.monotonic() - self.started) / max(1e-9, self.deadline - self.started)
+            step = max(step, int(min(1, spent) * self.steps))
+        before, self.reached = self.reached, step
+        return step - before

@@ -15,6 +15,7 @@ PASSES = 8  # more add nothing on dev data
 
 _BIAS_FREEDOM = 0.1
 _SNAPSHOTS_PER_PASS = 6
+_SURE_MARGIN = 0.9
 
 
 class SvmSolver:
@@ -34,14 +35,16 @@ class SvmSolver:
             self._blocks.append((rows, columns, csr_array(narrow, (len(rows), len(columns)))))
 
     def solve(
-        self, is_member: Bools, freedom: Floats, costs: Floats, advance: Advance
+        self, wanted: Bools | Floats, freedom: Floats, costs: Floats, advance: Advance
     ) -> tuple[Floats, Floats]:
-        """Weights (columns, labels) and biases for `is_member` (rows, labels).
+        """Weights (columns, labels) and biases for `wanted` (rows, labels): flags or probabilities.
 
         A weight is penalised by its square over its `freedom` (columns, labels), and a row's
-        errors by its `costs` (rows,).
+        errors by its `costs` (rows,). A probability p that is in doubt asks for the score 2p - 1
+        from both sides, where a sure one asks only for a margin.
         """
-        signs = np.where(is_member, np.float32(1), np.float32(-1))
+        aims = 2 * wanted.astype(np.float32) - 1
+        signs, margins = np.where(aims > 0, np.float32(1), np.float32(-1)), np.abs(aims)
         duals = np.zeros_like(signs)
         weights, bias = np.zeros_like(freedom), np.zeros(signs.shape[1], np.float32)
         ridges = (1 / (2 * costs[:, None])).astype(np.float32)
@@ -53,8 +56,10 @@ class SvmSolver:
                 rows, columns, block = self._blocks[index]
                 local, sign, dual = weights.take(columns, axis=0), signs[rows], duals[rows]
                 ridge = ridges[rows]
-                gradient = 1 - sign * (block @ local + bias) - ridge * dual
-                direction = np.maximum(gradient / (1 + ridge), -dual)
+                margin = margins[rows]
+                gradient = margin - sign * (block @ local + bias) - ridge * dual
+                direction = gradient / (1 + ridge)
+                np.maximum(direction, -dual, out=direction, where=margin >= _SURE_MARGIN)
                 pull, bias_pull = block.T @ (direction * sign), (direction * sign).sum(axis=0)
                 change = pull * freedom.take(columns, axis=0)
                 curvature = (

@@ -10,7 +10,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fenlei.bundle.manifest import WEIGHTS
 from fenlei.config import read_config
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.options import ReadOptions
@@ -24,9 +23,9 @@ from fenlei.progress import SILENT, Progress
 from fenlei.workflows.contenders import Saved, Trainee, choose_contenders
 from fenlei.workflows.evaluate import run_model
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
-from fenlei.workflows.job import targets_of
+from fenlei.workflows.job import check_run, targets_of
 from fenlei.workflows.run_store import RunStore, write_text
-from fenlei.workflows.train import check_run, train
+from fenlei.workflows.train import train
 from fenlei.workflows.training_data import check_trainable, divide, same_kind, train_and_dev
 
 JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
@@ -198,5 +197,4 @@ class _Arena:
             predicted = [
                 numbers[row].tolist() for row in model.calibrate(logits, known) >= thresholds
             ]
-        size = sum(len(model.bundle.files[name]) for name in model.bundle.files if name != WEIGHTS)
-        return Run(None, predicted, None, rate, size, "")
+        return Run(None, predicted, None, rate, model.bundle.size(), "")

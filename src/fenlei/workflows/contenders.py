@@ -12,9 +12,10 @@ from fenlei.errors import SettingsError
 from fenlei.files import StrPath
 from fenlei.inference.model import Model, load
 from fenlei.workflows.extras import require_extra
+from fenlei.zoo.ours import NGRAM
 from fenlei.zoo.parts import Embedding, Pretrained
 from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.registry import NGRAM, RECIPES, get_recipe
+from fenlei.zoo.registry import RECIPES, get_recipe
 
 
 @dataclass(frozen=True)

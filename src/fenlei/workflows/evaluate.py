@@ -20,7 +20,7 @@ from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_model, reading_as
 from fenlei.workflows.job import targets_of
-from fenlei.workflows.predict import chunk_size
+from fenlei.workflows.predict import slices_for
 from fenlei.workflows.training_data import same_kind
 
 _EXPLAINING_SECONDS = 4
@@ -50,6 +50,8 @@ def evaluate(
     cautions = _cautions(model, dataset)
     outcomes = outcomes_of(model, dataset, *run_model(model, dataset, progress))
     scores = score(outcomes)
+    if (handed_on := model.hands_on(dataset.texts)) is not None:
+        scores = replace(scores, handed_on=float(handed_on.mean()))
     if target_precision is not None:
         threshold = find_threshold(*outcomes.claims(), target_precision)
         unit = "labels" if model.is_multilabel else "rows"
@@ -103,10 +105,9 @@ def _highlighter(model: Model) -> Callable[[str], list[tuple[str, float]]]:
 def run_model(model: Model, data: Dataset, progress: Progress) -> tuple[Floats, Bools]:
     """`Model.logits`, with progress."""
     results = []
-    size = chunk_size(model)
     with progress.task(f"Scoring {len(data):,} rows", len(data)) as advance:
-        for start in range(0, len(data), size):
-            results.append(model.logits(data.texts[start : start + size]))
+        for rows in slices_for(model, data.texts):
+            results.append(model.logits(data.texts[rows]))
             advance(len(results[-1][0]))
     logits, known = zip(*results, strict=True)
     return np.concatenate(logits), np.concatenate(known)

@@ -42,7 +42,7 @@ def fit(job: Job) -> Fitted:
         )
     spec = features.featurizer.spec
     solver = job.recipe.section(Solver)
-    linear = fit_linear(train, dev, len(job.labels), solver, job.seed, job.progress)
+    linear = fit_linear(train, dev, len(job.labels), solver, job.seed, job.progress, job.beliefs)
     stored = {
         "buckets": features.featurizer.buckets,
         "weights": linear.weights.astype(np.float16),

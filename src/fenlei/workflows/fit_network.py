@@ -15,7 +15,6 @@ from fenlei.nn.transfer import transfer
 from fenlei.training.checkpoint import Checkpoint
 from fenlei.training.export import export_graph
 from fenlei.training.hardware import choose_device, choose_precision, isolated_run
-from fenlei.training.history import Epoch, best_epoch
 from fenlei.training.loop import Examples, Trainer
 from fenlei.training.losses import loss_for
 from fenlei.training.runner import Runner
@@ -34,14 +33,17 @@ def fit(job: Job) -> Fitted:
         front = _prepare(job)
         train, dev = (_examples(front, data, job) for data in (job.train, job.dev))
         _note_cut_texts(front, train, job)
-        whole = train.sequences
+        train, whole = replace(train, beliefs=job.beliefs), train.sequences
         if crop := front.recipe.section(Training).crop:
             train = replace(train, sequences=whole.cropped(crop))
         recipe, schedule = _plan(front.recipe, train, device)
         network = build_network(front.embedder, recipe.parts[1:], len(job.labels))
         if job.start:
             _inherit(job.start, network, job.labels, front.inherited_ids)
-        network, history = _train(job, recipe, schedule, network, (train, dev), device)
+        trainer = _trainer(job, recipe, schedule, network, (train, dev), device)
+        network, history = trainer.fit(job.progress, job.deadline)
+        kept = trainer.kept_epoch
+        del trainer  # with its optimiser's state, before the export needs the memory
         with job.progress.task("Exporting and checking the graph", None):
             graph = export_graph(network, whole)
     weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
@@ -49,7 +51,7 @@ def fit(job: Job) -> Fitted:
     libraries = ("torch", "onnxruntime", *front.libraries)
     fitted = Fitted(recipe, front.normalizer, front.scorer, files, libraries, history)
     if recipe.has(Pretrained):
-        return try_int8(fitted, job, best_epoch(history)["dev_micro_f1"])
+        return try_int8(fitted, job, kept["dev_micro_f1"])
     return fitted
 
 
@@ -96,18 +98,19 @@ def _inherit(start: Bundle, network: Network, labels: list[str], ids: dict[int, 
     transfer(safetensors.torch.load(start.files[WEIGHTS]), network, shared, ids)
 
 
-def _train(
+def _trainer(
     job: Job,
     recipe: Recipe,
     schedule: Schedule,
     network: Network,
     data: tuple[Examples, Examples],
     device: torch.device,
-) -> tuple[Network, list[Epoch]]:
+) -> Trainer:
     checkpoint = Checkpoint(job.checkpoint, _identity(job, recipe)) if job.checkpoint else None
     cache_mb = recipe.section(Pretrained).cache_mb if recipe.has(Pretrained) else 0
     runner = Runner(network, device, schedule.settings.precision, cache_mb)
-    trainer = Trainer(runner, loss_for(recipe.parts[-1]), schedule, data, job.seed, checkpoint)
+    loss = loss_for(recipe.parts[-1], job.train.is_multilabel)
+    trainer = Trainer(runner, loss, schedule, data, job.seed, checkpoint)
     if checkpoint and checkpoint.path.exists() and job.resume:
         with job.progress.task(f"Resuming from {checkpoint.path}", None):
             trainer.restore(checkpoint.load())
@@ -119,7 +122,7 @@ def _train(
         )
     elif job.resume:
         job.progress.note("There is no checkpoint to resume from, so training starts afresh.")
-    return trainer.fit(job.progress)
+    return trainer
 
 
 def _identity(job: Job, recipe: Recipe) -> dict[str, object]:

@@ -6,15 +6,13 @@ from typing import Any
 from fenlei.bundle.manifest import ENCODER_CONFIG, TOKENIZER, EncoderScorer
 from fenlei.errors import SettingsError
 from fenlei.nn.pretrained import PretrainedEmbedder, layer_stack
-from fenlei.text.normalize import Normalizer
 from fenlei.text.pieces import PieceFeaturizer
 from fenlei.text.tokens import PieceSpec
-from fenlei.text.words import is_spaced
 from fenlei.training.encoders import config_of, empty_encoder, load_encoder, positions_of
 from fenlei.workflows.front import Front
 from fenlei.workflows.job import Job, fit_normalizer
+from fenlei.workflows.recipes import encoder_for
 from fenlei.zoo.parts import Pretrained
-from fenlei.zoo.pretrained import BERT_CHINESE, BERT_ENGLISH
 from fenlei.zoo.settings import Pieces
 
 
@@ -25,9 +23,7 @@ def prepare(job: Job) -> Front:
         model = empty_encoder(job.start.files[ENCODER_CONFIG])
         tokenizer = job.start.files[TOKENIZER].decode()
     else:
-        if name == "auto":
-            spaced = is_spaced(Normalizer.fit([]).pieces(job.train.texts))
-            name = BERT_ENGLISH if spaced else BERT_CHINESE
+        name = encoder_for(part, job.train.texts)
         model, tokenizer = load_encoder(name)
     frozen = _frozen_layers(part, model)
     job.progress.note(f"Encoder {name}: {model.config.num_hidden_layers} layers, {frozen} frozen")

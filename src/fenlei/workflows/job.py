@@ -6,13 +6,16 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from fenlei.arrays import Targets
-from fenlei.bundle.manifest import NORMALIZER, Scorer
+from fenlei.arrays import Floats, Targets
+from fenlei.bundle.manifest import NORMALIZER, DataRecord, Scorer
 from fenlei.bundle.storage import Bundle
 from fenlei.data.dataset import Dataset, names_of
+from fenlei.errors import SettingsError, suggest
 from fenlei.progress import Progress
 from fenlei.text.normalize import Normalizer
 from fenlei.zoo.recipe import Recipe
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Job:
     labels: list[str]
     train: Dataset
     dev: Dataset
+    record: DataRecord
     seed: int
     threads: int | None
     device: str
@@ -31,6 +35,8 @@ class Job:
     start: Bundle | None = None  # a saved model to start from
     checkpoint: Path | None = None
     resume: bool = False
+    beliefs: Floats | None = None  # (train rows, labels): probabilities to learn, from a teacher
+    deadline: float | None = None  # on `time.monotonic`; a network's training is cut short for it
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,15 @@ class Fitted:
     files: dict[str, bytes]
     libraries: tuple[str, ...]
     history: list[dict[str, float]] = field(default_factory=list)
+
+
+def check_run(seed: int, threads: int | None, device: str) -> None:
+    if not 0 <= seed < 2**32:
+        raise SettingsError(f"The seed is {seed}. Give a whole number from 0 to {2**32 - 1}.")
+    if threads is not None and threads < 1:
+        raise SettingsError(f"threads is {threads}. Give 1 or more.")
+    if device not in DEVICES:
+        raise SettingsError(f"There is no device {device!r}. {suggest(device, DEVICES)}")
 
 
 def targets_of(data: Dataset, labels: list[str]) -> Targets:
@@ -64,3 +79,14 @@ def fit_normalizer(job: Job, *, lower: bool = True) -> Normalizer:
         return Normalizer.fit(job.train.texts, lower=lower)
     inherited = Normalizer.from_arrays(safetensors.numpy.load(job.start.files[NORMALIZER]))
     return inherited.knowing(job.train.texts)
+
+
+def record_of(source: Dataset, train: Dataset, dev: Dataset) -> DataRecord:
+    return DataRecord(
+        name=Path(source.name).name.encode(errors="replace").decode(),
+        sha256=source.sha256(),
+        train_rows=len(train),
+        dev_rows=len(dev),
+        text_columns=list(source.text_columns),
+        label_separator=source.label_separator,
+    )

@@ -1,6 +1,6 @@
 """Prediction and embedding over files of any size, a chunk at a time and in order."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from fenlei.bundle.manifest import TOKENIZER
 from fenlei.data.columns import Roles, assign_roles
 from fenlei.data.formats import open_table
 from fenlei.data.options import ReadOptions
@@ -19,12 +20,28 @@ from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.workflows.inputs import Reading, as_model, reading_as
 
+_CHUNK_TEXTS = 4096
 _CHUNK_CHARACTERS = 1_000_000
+_ENCODER_CHARACTERS = 8000
 
 
 def chunk_size(model: Model) -> int:
     """Texts per call: enough to batch well, few enough for progress to move."""
-    return {"linear": 4096, "encoder": 512}.get(model.manifest.scorer.kind, 1024)
+    if _holds_encoder(model):
+        return 512 if model.manifest.scorer.kind == "encoder" else 2048
+    return 1024 if model.manifest.scorer.kind == "network" else _CHUNK_TEXTS
+
+
+def slices_for(model: Model, texts: Sequence[str]) -> Iterator[slice]:
+    """`chunk_size` at a time; an encoder takes so long that it gets fewer of longer texts."""
+    size = chunk_size(model)
+    if _holds_encoder(model):
+        size = max(32, min(size, _ENCODER_CHARACTERS * len(texts) // (1 + sum(map(len, texts)))))
+    return (slice(start, start + size) for start in range(0, len(texts), size))
+
+
+def _holds_encoder(model: Model) -> bool:
+    return any(name.endswith(TOKENIZER) for name in model.bundle.files)
 
 
 @dataclass(frozen=True)
@@ -59,15 +76,15 @@ class TextStream:
 
 @contextmanager
 def open_texts(
-    path: StrPath, model: Model, options: ReadOptions, progress: Progress
+    path: StrPath, model: Model | None, options: ReadOptions, progress: Progress
 ) -> Iterator[TextStream]:
     """`-` is standard input."""
-    options = reading_as(model, options)
+    options = reading_as(model, options) if model else options
     with open_table(Path(path), options, labelled=False) as table:
         head, table.rows = peek(table.rows)
         roles = assign_roles(table, head, options, labelled=False) if head else Roles(table, [])
         progress.note(f"{table.name}: {roles.describe() if head else 'no rows'}")
-        yield TextStream(roles, chunk_size(model), progress)
+        yield TextStream(roles, chunk_size(model) if model else _CHUNK_TEXTS, progress)
 
 
 def answer_stream(

@@ -1,28 +1,25 @@
 """Training: from labelled data to a calibrated, scored, saved model."""
 
-import platform
-from collections.abc import Callable, Mapping
-from importlib.metadata import version
+import time
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-import safetensors.numpy
-
-from fenlei.bundle.manifest import NORMALIZER, DataRecord, Manifest, Probe
-from fenlei.bundle.storage import Bundle, check_target, read_bundle
+from fenlei.bundle.storage import check_target, read_bundle
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.options import ReadOptions
-from fenlei.errors import SettingsError, suggest, warn
-from fenlei.evaluation.metrics import score
+from fenlei.errors import SettingsError, warn
 from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.calibrate import fit_calibration
-from fenlei.workflows.evaluate import outcomes_of, run_model, unseen_labels
-from fenlei.workflows.extras import require_extra
+from fenlei.workflows.auto import search
+from fenlei.workflows.candidate import add_scores
+from fenlei.workflows.fitting import fit
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
-from fenlei.workflows.job import Fitted, Job, targets_of
-from fenlei.workflows.recipes import choose_recipe
+from fenlei.workflows.job import Job, check_run, record_of
+from fenlei.workflows.recipes import choose_recipe, why_default
+from fenlei.workflows.teaching import Pool, beside, read_pool
 from fenlei.workflows.training_data import (
     check_trainable,
     imbalance,
@@ -31,16 +28,10 @@ from fenlei.workflows.training_data import (
     train_and_dev,
     warn_of_weaknesses,
 )
+from fenlei.zoo.ours import AUTO
 from fenlei.zoo.parts import Embedding
 from fenlei.zoo.recipe import Recipe
-
-DEVICES = ("auto", "cpu", "cuda", "mps")
-
-_PROBE_TEXTS = (
-    "主队终场前扳平比分，球迷齐声欢呼",
-    "２０２４年第三季度ＧＤＰ數據今日發佈",
-    "The new phone's battery lasts two days, but delivery was slow.",
-)
+from fenlei.zoo.settings import Search
 
 
 def train(
@@ -55,6 +46,10 @@ def train(
     vectors: StrPath | None = None,
     init_from: StrPath | None = None,
     resume: bool = False,
+    time_budget: str | float | None = None,
+    unlabeled: Pool | None = None,
+    min_rate: float | None = None,
+    max_size: str | float | None = None,
     group_column: str | None = None,
     time_column: str | None = None,
     seed: int = 0,
@@ -68,20 +63,27 @@ def train(
 
     `data` is a file, a folder of splits, "sample" or `(texts, labels)`. `settings` win over the
     TOML file `config`. The dev and test scores are in the result's `manifest.scores`.
+    `time_budget`, `unlabeled`, `min_rate` and `max_size` are for "auto", and imply it.
     """
+    started = time.monotonic()
+    wishes = {"time_budget": time_budget, "min_rate": min_rate, "max_size": max_size}
+    wishes = {name: value for name, value in wishes.items() if value is not None}
+    if wishes or unlabeled is not None:
+        model = _only_auto(model, next(iter(wishes), "unlabeled"))
     start = read_bundle(Path(init_from)) if init_from else None
-    recipe = choose_recipe(model, settings, config, encoder, start)
+    recipe = choose_recipe(model, {**(settings or {}), **wishes}, config, encoder, start)
     check_run(seed, threads, device)
     if out is not None:
         check_target(Path(out))
-    elif resume:
-        raise SettingsError("resume needs `out`, beside which the checkpoint is kept.")
+    if resume and (out is None or recipe.has(Search)):
+        raise SettingsError(
+            "resume needs `out`, beside which the checkpoint is kept, and a model other than auto."
+        )
     if vectors is not None and (start or not recipe.has(Embedding)):
         raise SettingsError(
             f"This {recipe.name} has no embedding for --vectors to fill. They go with a new "
             "network, such as --model textcnn."
         )
-    fit = _fitter(recipe)
     options = ReadOptions(group_column=group_column, time_column=time_column, **reading)
     splits = as_splits(data, options, progress)
     source = splits.train
@@ -94,119 +96,45 @@ def train(
     train_rows, dev_rows = train_and_dev(source, given_dev, seed, progress)
     test = splits.test and same_kind(splits.test, source.is_multilabel)
     labels = sorted(train_rows.label_counts())
-    usable = rows_within(dev_rows, labels)
+    usable = dev_rows.take(rows_within(dev_rows, labels))
+    pool = []
+    if unlabeled is not None:
+        pool = read_pool(unlabeled, [source, dev_rows, test], beside(source, options), progress)
     progress.note(
-        f"Training {recipe.name}{'' if model or start else ' (the default)'} on "
+        f"Training {recipe.name}{'' if model or start else f' ({why_default()})'} on "
         f"{len(train_rows):,} rows, {len(labels)} labels"
     )
+    record = record_of(source, train_rows, usable)
+    job = Job(recipe, labels, train_rows, usable, record, seed, threads, device, progress)
+
+    def save(result: Model) -> None:
+        if out is not None:
+            result.save(out, slim=slim)
+
+    if recipe.has(Search):
+        return search(job, started, pool, (dev_rows, test), save)
     checkpoint = Path(f"{Path(out).resolve()}.checkpoint") if out and recipe.needs_torch else None
-    job = Job(
-        recipe,
-        labels,
-        train_rows,
-        dev_rows.take(usable),
-        seed,
-        threads,
-        device,
-        progress,
-        vectors=Path(vectors) if vectors else None,
-        start=start,
-        checkpoint=checkpoint,
-        resume=resume,
-    )
-    result = Model(_bundle(fit(job), job, source), threads)
-    _calibrate_and_score(result, job, (dev_rows, usable), test)
-    if out is not None:
-        result.save(out, slim=slim)
+    job = replace(job, start=start, checkpoint=checkpoint, resume=resume)
+    result = fit(replace(job, vectors=Path(vectors) if vectors else None)).model
+    add_scores(result, job, dev_rows, test)
+    save(result)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return result
 
 
-def _calibrate_and_score(
-    model: Model, job: Job, dev: tuple[Dataset, list[int]], test: Dataset | None
-) -> None:
-    """`dev` is all dev rows, and the numbers of those in `job.dev`."""
-    rows, usable = dev
-    logits, known = run_model(model, rows, job.progress)
-    calibration = fit_calibration(logits[usable], targets_of(job.dev, job.labels))
-    model.bundle = model.bundle.amend(calibration=calibration)
-    scores = {"dev": score(outcomes_of(model, rows, logits, known)).summary()}
-    unseen_labels(model, rows)
-    if test is not None:
-        scores["test"] = score(
-            outcomes_of(model, test, *run_model(model, test, job.progress))
-        ).summary()
-        unseen_labels(model, test)
-    model.bundle = model.bundle.amend(scores=scores, probes=_probes(model))
+def _only_auto(model: str | None, wish: str) -> str:
+    if model and model.lower() != AUTO.name:
+        raise SettingsError(
+            f"--{wish.replace('_', '-')} goes with --model auto, not {model}. Leave one out."
+        )
+    return AUTO.name
 
 
 def _suggest_balance(data: Dataset, recipe: Recipe) -> None:
-    if recipe.settings()["training"]["class_weights"] == "none" and (message := imbalance(data)):
+    is_balanced = any(
+        values.get("class_weights", "none") != "none" for values in recipe.settings().values()
+    )
+    if not is_balanced and (message := imbalance(data)):
         select = " --set select=macro_f1" if recipe.needs_torch else ""
         warn(f"{message} If the rare ones matter, try --set class_weights=balanced{select}.")
-
-
-def check_run(seed: int, threads: int | None, device: str) -> None:
-    if not 0 <= seed < 2**32:
-        raise SettingsError(f"The seed is {seed}. Give a whole number from 0 to {2**32 - 1}.")
-    if threads is not None and threads < 1:
-        raise SettingsError(f"threads is {threads}. Give 1 or more.")
-    if device not in DEVICES:
-        raise SettingsError(f"There is no device {device!r}. {suggest(device, DEVICES)}")
-
-
-def _fitter(recipe: Recipe) -> Callable[[Job], Fitted]:
-    """The slow imports wait until the data has been read and found sound."""
-    if recipe.needs_torch:
-        require_extra("train", f"Training {recipe.name}")
-
-    def fit(job: Job) -> Fitted:
-        if recipe.needs_torch:
-            from fenlei.workflows import fit_network
-
-            return fit_network.fit(job)
-        from fenlei.workflows import fit_linear
-
-        return fit_linear.fit(job)
-
-    return fit
-
-
-def _bundle(fitted: Fitted, job: Job, source: Dataset) -> Bundle:
-    libraries = ("fenlei", "numpy", *fitted.libraries)
-    manifest = Manifest(
-        recipe=fitted.recipe.name,
-        labels=job.labels,
-        scorer=fitted.scorer,
-        settings=fitted.recipe.settings(),
-        seed=job.seed,
-        data=DataRecord(
-            name=Path(source.name).name.encode(errors="replace").decode(),
-            sha256=source.sha256(),
-            train_rows=len(job.train),
-            dev_rows=len(job.dev),
-            text_columns=list(source.text_columns),
-            label_separator=source.label_separator,
-        ),
-        history=fitted.history,
-        versions={name: _version(name) for name in libraries}
-        | {"python": platform.python_version()},
-    )
-    normalizer = safetensors.numpy.save(fitted.normalizer.to_arrays())
-    return Bundle(manifest, {NORMALIZER: normalizer, **fitted.files})
-
-
-def _version(library: str) -> str:
-    try:
-        return version(library)
-    except ImportError:  # installed under another name, as onnxruntime-gpu is
-        return "unknown"
-
-
-def _probes(model: Model) -> list[Probe]:
-    answers = model.predict_proba(_PROBE_TEXTS).round(6).tolist()
-    return [
-        Probe(text=text, probabilities=answer)
-        for text, answer in zip(_PROBE_TEXTS, answers, strict=True)
-    ]

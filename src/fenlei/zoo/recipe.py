@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from fenlei.config import Settings, override
 from fenlei.zoo.parts import Part
+from fenlei.zoo.settings import Training
 
 Section = TypeVar("Section", bound=Settings)
 
@@ -24,7 +25,7 @@ class Recipe:
 
     @property
     def needs_torch(self) -> bool:
-        return bool(self.parts)
+        return self.has(Training)
 
     def has(self, kind: type[Settings]) -> bool:
         return any(isinstance(section, kind) for section in self.sections.values())

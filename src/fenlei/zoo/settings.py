@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from fenlei.config import Settings
+from fenlei.zoo.units import Megabytes, Seconds
 
 
 def _as_list(value: Any) -> Any:
@@ -42,11 +43,14 @@ class Ngrams(Settings):
         return self
 
 
-class Solver(Settings):
+class Svm(Settings):
     c: Positive | Auto = "auto"
     """The SVM's cost of errors. auto: 2; up to 30,000 rows, the better on dev of 2 and 0.5."""
     bayes: NonNegative | Auto = "auto"
     """Weight of naive Bayes beside the SVM. auto: the best on dev of 0, 0.03, 0.06, 0.1, 0.2."""
+
+
+class Solver(Svm):
     class_weights: Balance = "none"
     """Weigh rows against their label's frequency, or against its square root."""
 
@@ -88,8 +92,8 @@ class Training(Settings):
     """Tokens that epochs=auto aims to read in all."""
     patience: Count = 4
     """Stop after this many epochs without a better dev score or loss."""
-    select: Literal["accuracy", "macro_f1"] = "accuracy"
-    """The dev score that picks the best epoch. With several labels, accuracy means micro-F1."""
+    select: Literal["accuracy", "macro_f1", "last"] = "accuracy"
+    """The dev score that picks the epoch, or last. With several labels, accuracy is micro-F1."""
     class_weights: Balance = "none"
     """Weigh rows against their label's frequency, or against its square root."""
     batch_size: Count | Auto = "auto"
@@ -112,3 +116,21 @@ class Training(Settings):
     """Decay of a running average of the weights, taken 20 times an epoch; 0 keeps the last."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """Arithmetic while training. auto: bfloat16 where the hardware has it."""
+
+
+class Blending(Settings):
+    hand_on: Annotated[float, Field(ge=0, le=1)] = 0.3
+    """The largest share of dev texts that the linear model may hand on to the network."""
+    weight: Annotated[float, Field(ge=0, le=1)] | Auto = "auto"
+    """The network's share of the answer to a text handed on. auto: the best on dev."""
+
+
+class Search(Settings):
+    time_budget: Seconds = 600
+    """Seconds for the whole run, or as in 20m; the same as --time-budget."""
+    min_rate: NonNegative = 0
+    """Texts per second that the model must reach on this machine; the same as --min-rate."""
+    max_size: Megabytes = 0
+    """Above 0, the most megabytes that the model may take; the same as --max-size."""
+    class_weights: Balance = "none"
+    """Weigh rows against their label's frequency, or against its square root."""

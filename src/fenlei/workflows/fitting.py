@@ -1,0 +1,44 @@
+"""From a job to a calibrated model, whatever its recipe. Slow imports wait until they are due."""
+
+from dataclasses import replace
+
+from fenlei.bundle.members import member
+from fenlei.workflows.answer_cache import AnswerCache
+from fenlei.workflows.blending import ANY_WEIGHT, blend
+from fenlei.workflows.candidate import Candidate
+from fenlei.workflows.job import Job
+from fenlei.zoo.ours import linear_part
+from fenlei.zoo.settings import Blending
+
+
+def fit(job: Job) -> Candidate:
+    if job.recipe.has(Blending):
+        return add_network(fit(replace(job, recipe=linear_part(job.recipe))), job)
+    if job.recipe.needs_torch:
+        return _network(job)
+    from fenlei.workflows import fit_linear
+
+    return Candidate.of(fit_linear.fit(job), job)
+
+
+def add_network(linear: Candidate, job: Job) -> Candidate:
+    """The second half of `fast`."""
+    is_blend = job.start and job.start.manifest.scorer.kind == "blend"
+    start = member(job.start, "second") if job.start and is_blend else job.start
+    network = _network(replace(job, start=start)).model
+    blending = job.recipe.section(Blending)
+    weights = ANY_WEIGHT if blending.weight == "auto" else [blending.weight]
+    both = blend(linear, AnswerCache(network), job, job.recipe.name, blending.hand_on, weights)
+    first = linear.model.manifest.settings
+    chosen = {"ngrams": first["text"], "c": first["training"]["c"]}
+    recipe = job.recipe.configure(
+        network.manifest.settings, chosen | {"bayes": first["training"]["bayes"]}
+    )
+    both.model.bundle = both.model.bundle.amend(settings=recipe.settings())
+    return both
+
+
+def _network(job: Job) -> Candidate:
+    from fenlei.workflows import fit_network
+
+    return Candidate.of(fit_network.fit(job), job)
