@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import shutil
 import sys
 from dataclasses import dataclass
@@ -30,11 +31,20 @@ def textcnn_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def fast_folder(tmp_path_factory):
+    """Its linear member is kept weak, so that many texts are handed on."""
+    folder = tmp_path_factory.mktemp("models") / "fast"
+    settings = {"max_weights": 2400, "hand_on": 0.6, "weight": 0.5, "max_epochs": 10}
+    fenlei.train(TRAIN, "fast", folder, settings=settings, threads=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def ngram(ngram_folder):
     return fenlei.load(ngram_folder)
 
 
-@pytest.fixture(scope="session", params=["ngram", "textcnn"])
+@pytest.fixture(scope="session", params=["ngram", "textcnn", "fast"])
 def model(request):
     return fenlei.load(request.getfixturevalue(f"{request.param}_folder"), threads=1)
 
@@ -46,7 +56,7 @@ def encoder(tmp_path_factory):
     return make_encoder(tmp_path_factory.mktemp("bert"))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # no longer: while it lives, its event loop bars asyncio.run
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -61,13 +71,14 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """An offline page, which must raise no error, open no alert and ask for nothing outside."""
+    """A page that must raise no error, open no alert and ask for nothing outside."""
     faults = []
-    with browser.new_context(offline=True) as context:
+    with browser.new_context() as context:
+        outside = re.compile(r"^(?!file:|http://127\.0\.0\.1:)")
+        context.route(outside, lambda route: (faults.append(route.request.url), route.abort()))
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))
         yield page
     assert faults == []
 

@@ -29,8 +29,9 @@ class Bundle:
         return replace(self, manifest=self.manifest.model_copy(update=fields))
 
     def size(self) -> int:
-        """Bytes that prediction needs."""
-        return sum(len(self.files[name]) for name in self.files if not is_for_training(name))
+        """Bytes in its folder, without the weights that only further training needs."""
+        own = len(self.manifest.to_json()) + len(render_card(self.manifest).encode())
+        return own + sum(len(self.files[name]) for name in self.files if not is_for_training(name))
 
 
 def is_for_training(name: str) -> bool:

@@ -11,7 +11,7 @@ from fenlei.cli.tables import table
 from fenlei.cli.terminal import TerminalProgress, console
 from fenlei.config import parse_assignments
 from fenlei.workflows.inputs import Reading
-from fenlei.zoo.ours import CASCADE_HAND_ON
+from fenlei.zoo.ours import CASCADE_HAND_ON, NGRAM
 
 
 @options.reads_data
@@ -20,7 +20,7 @@ def distill(
     *,
     unlabeled: Annotated[Path, Option(metavar="FILE", help="Texts for the teacher to label.")],
     out: options.Out,
-    model: Annotated[str | None, Option(help="The student: a name from `fenlei models`.")] = None,
+    model: Annotated[str, Option(help="The student: a name from `fenlei models`.")] = NGRAM.name,
     data: Annotated[Path | None, Option(help="Labelled data, to learn from and score on.")] = None,
     cascade: Annotated[
         bool, Option("--cascade", help="Save both; the teacher gets the least certain texts.")

@@ -15,7 +15,6 @@ PASSES = 8  # more add nothing on dev data
 
 _BIAS_FREEDOM = 0.1
 _SNAPSHOTS_PER_PASS = 6
-_SURE_MARGIN = 0.9
 
 
 class SvmSolver:
@@ -40,8 +39,7 @@ class SvmSolver:
         """Weights (columns, labels) and biases for `wanted` (rows, labels): flags or probabilities.
 
         A weight is penalised by its square over its `freedom` (columns, labels), and a row's
-        errors by its `costs` (rows,). A probability p that is in doubt asks for the score 2p - 1
-        from both sides, where a sure one asks only for a margin.
+        errors by its `costs` (rows,). A probability p asks for the margin |2p - 1|, in place of 1.
         """
         aims = 2 * wanted.astype(np.float32) - 1
         signs, margins = np.where(aims > 0, np.float32(1), np.float32(-1)), np.abs(aims)
@@ -56,10 +54,8 @@ class SvmSolver:
                 rows, columns, block = self._blocks[index]
                 local, sign, dual = weights.take(columns, axis=0), signs[rows], duals[rows]
                 ridge = ridges[rows]
-                margin = margins[rows]
-                gradient = margin - sign * (block @ local + bias) - ridge * dual
-                direction = gradient / (1 + ridge)
-                np.maximum(direction, -dual, out=direction, where=margin >= _SURE_MARGIN)
+                gradient = margins[rows] - sign * (block @ local + bias) - ridge * dual
+                direction = np.maximum(gradient / (1 + ridge), -dual)
                 pull, bias_pull = block.T @ (direction * sign), (direction * sign).sum(axis=0)
                 change = pull * freedom.take(columns, axis=0)
                 curvature = (

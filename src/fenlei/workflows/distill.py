@@ -29,7 +29,7 @@ from fenlei.workflows.job import Job, check_run, record_of
 from fenlei.workflows.recipes import choose_recipe
 from fenlei.workflows.teaching import Pool, answered, beside, read_pool, with_lessons
 from fenlei.workflows.training_data import divide, rows_within, same_kind, train_and_dev
-from fenlei.zoo.ours import CASCADE_HAND_ON
+from fenlei.zoo.ours import CASCADE_HAND_ON, NGRAM
 from fenlei.zoo.settings import Search
 
 _FEWEST_TEXTS = 20  # without labelled data, some of the pool must serve as dev
@@ -40,7 +40,7 @@ def distill(
     unlabeled: Pool,
     out: StrPath | None = None,
     *,
-    model: str | None = None,
+    model: str = NGRAM.name,
     data: Data | Splits | None = None,
     cascade: bool = False,
     hand_on: float = CASCADE_HAND_ON,

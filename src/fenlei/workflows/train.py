@@ -107,6 +107,8 @@ def train(
     record = record_of(source, train_rows, usable)
     job = Job(recipe, labels, train_rows, usable, record, seed, threads, device, progress)
 
+    slim = slim or bool(recipe.has(Search) and recipe.section(Search).max_size)
+
     def save(result: Model) -> None:
         if out is not None:
             result.save(out, slim=slim)

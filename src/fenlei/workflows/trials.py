@@ -50,7 +50,8 @@ class Trials:
                 raise
             self.pass_over(name, str(error) or "ran out of time", time.monotonic() - started)
             return None
-        tried = Tried(name, candidate, rate, candidate.model.bundle.size())
+        records = 5000 + 400 * len(self._job.labels)  # the trials and test scores still to come
+        tried = Tried(name, candidate, rate, candidate.model.bundle.size() + records)
         figures = {"score": candidate.score, "rate": round(rate), "size": tried.size}
         self._log.append(Trial(name=name, seconds=round(time.monotonic() - started, 1), **figures))
         self.tried.append(tried)

@@ -1,0 +1,125 @@
+"""`auto`. Where time matters the tests move its clock; `benchmarks/budgets.py` times real runs."""
+
+import time
+
+import pytest
+from corpus import ROWS, TRAIN, tsv, write
+
+import fenlei
+from fenlei.training.schedule import Pace
+from fenlei.workflows import auto, extras
+from fenlei.zoo.settings import Search
+
+AUTO = ("train", "sample", "--model", "auto", "--out", "m", "--threads", 1)
+
+
+@pytest.fixture
+def no_torch(monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda module: None)
+
+
+@pytest.fixture
+def skip_time(monkeypatch):
+    real, skipped = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: real() + sum(skipped))
+    return skipped.append
+
+
+def outcomes(model):
+    return {trial.name: trial.outcome for trial in model.manifest.trials}
+
+
+def test_it_tries_each_kind_and_keeps_the_best_on_dev(cli, encoder, tmp_path):
+    write(tmp_path / "data.tsv", tsv(ROWS[:400]))
+    write(tmp_path / "pool.txt", "\n".join(text for text, _ in ROWS[400:]))
+    flags = ("--time-budget", "1h", "--unlabeled", "pool.txt", "--encoder", encoder)
+    outcome = cli("train", "data.tsv", "--out", "m", "--threads", 1, *flags)
+    model = fenlei.load("m")
+    trials = model.manifest.trials
+    names = [trial.name for trial in trials]
+    assert names[:2] == ["ngram", "fast"] and names[2].endswith("+ encoder")
+    assert "ngram student" in names and all(trial.score for trial in trials)
+    (chosen,) = (trial for trial in trials if trial.outcome.startswith("chosen"))
+    assert chosen is max(trials, key=lambda trial: trial.score)
+    assert model.manifest.scores["dev"]["accuracy"] == pytest.approx(chosen.score)
+    card = (tmp_path / "m/README.md").read_text("utf-8")
+    assert all(trial.outcome in page for trial in trials for page in (outcome.out, card))
+
+
+def test_without_torch_it_does_its_best_and_says_so(no_torch):
+    found = outcomes(fenlei.train(TRAIN, "auto", unlabeled=[text for text, _ in ROWS[480:]]))
+    assert "`train` extra" in found["fast"] and "`train` extra" in found["encoder"]
+    assert "ngram student" in found
+
+
+def test_without_the_encoder_it_does_its_best_and_says_so(cli, tmp_path):
+    outcome = cli(*AUTO, "--time-budget", "1h", "--encoder", tmp_path / "missing")
+    assert outcome.code == 0 and "cannot be fetched" in outcomes(fenlei.load("m"))["encoder"]
+
+
+def test_ngram_is_saved_first_and_ctrl_c_keeps_it(cli, monkeypatch, tmp_path):
+    saved = []
+
+    def interrupt(*_):
+        saved.append(fenlei.load(tmp_path / "m").manifest.recipe)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(auto, "add_network", interrupt)
+    outcome = cli(*AUTO, "--time-budget", "1m")
+    assert (outcome.code, saved) == (0, ["ngram"]) and "best so far" in outcome.err
+    assert outcomes(fenlei.load("m"))["fast"] == "interrupted"
+
+
+def test_work_that_passes_the_budget_is_given_up(cli, monkeypatch, skip_time):
+    add_network = auto.add_network
+    monkeypatch.setattr(auto, "add_network", lambda *a: skip_time(70) or add_network(*a))
+    assert cli(*AUTO, "--time-budget", "1m").code == 0
+    model = fenlei.load("m")
+    assert (model.manifest.recipe, outcomes(model)["fast"]) == ("ngram", "ran out of time")
+
+
+def test_a_deadline_hurries_the_schedule_and_never_slows_it(skip_time):
+    pace = Pace(100, time.monotonic() + 1000, started=time.monotonic())
+    assert (pace.move_to(5), pace.reached) == (5, 5)
+    skip_time(500)
+    assert (pace.move_to(6), pace.reached, pace.is_over) == (45, 50, False)
+    skip_time(500)
+    pace.move_to(7)
+    assert pace.is_over
+
+
+def test_max_size_gets_a_model_that_fits(cli, tmp_path, ngram):
+    room = int(0.8 * ngram.bundle.size())
+    assert cli(*AUTO, "--max-size", f"{room / 1000}kB").code == 0
+    model = fenlei.load("m")
+    assert outcomes(model)["ngram"] == "larger than --max-size"
+    assert 0.8 * room < sum(path.stat().st_size for path in (tmp_path / "m").iterdir()) <= room
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--time-budget", "0.01s"], ["too short", "give --time-budget", "ngram"]),
+        (["--min-rate", "1e9"], ["No model meets --min-rate", "nearest is ngram", "a second"]),
+        (["--max-size", "1kB"], ["No model meets --max-size", "nearest is smaller ngram"]),
+        (["--time-budget", "soon"], ["time_budget", "20m"]),
+        (["--time-budget", "1h30"], ["time_budget", "1h30m"]),
+        (["--time-budget", "0"], ["time_budget"]),
+        (["--max-size", "5 miles"], ["max_size", "50MB"]),
+        (["--resume"], ["other than auto"]),
+        (["--model", "textcnn", "--time-budget", "5m"], ["goes with --model auto"]),
+    ],
+)
+def test_what_cannot_be_met_is_said_and_nothing_is_saved(cli, tmp_path, flags, words):
+    assert cli(*AUTO, *flags).refused(*words)
+    assert not (tmp_path / "m").exists()
+
+
+def test_an_empty_pool_is_refused(cli, tmp_path):
+    assert cli(*AUTO, "--unlabeled", write(tmp_path / "pool.txt", "\n")).refused("empty")
+
+
+def test_durations_and_sizes_as_people_write_them():
+    budgets = ["90", "90s", "1.5 MIN", "1m30s", " .025h ", 90]
+    assert {Search(time_budget=budget).time_budget for budget in budgets} == {90}
+    assert {Search(max_size=size).max_size for size in ("500kB", ".5", "0.5 mb", 0.5)} == {0.5}
