@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import fenlei
-from fenlei.cli import check, compare, distill, evaluate, explain, listings, predict, train
+from fenlei.cli import check, compare, distill, evaluate, explain, listings, predict, serve, train
 from fenlei.cli.terminal import console, one_line
 from fenlei.errors import FenleiError, FenleiWarning
 
@@ -28,9 +28,10 @@ for _command in (
     explain.explain,
     compare.compare,
     distill.distill,
+    serve.serve,
     listings.models,
 ):
-    app.command()(_command)
+    app.command(cls=predict.PredictCommand if _command is predict.predict else None)(_command)
 app.add_typer(listings.datasets, name="datasets")
 
 

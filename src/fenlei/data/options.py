@@ -33,7 +33,7 @@ class ReadOptions:
             raise SettingsError(f"{self.delimiter!r} cannot separate columns. Try ',' or 'tab'.")
         try:
             codecs.decode(b"", self.encoding or "utf-8") + ""
-        except (LookupError, TypeError):
+        except (LookupError, TypeError, ValueError):
             raise SettingsError(
                 f"There is no encoding {self.encoding!r}. Try utf-8, gb18030, big5 or utf-16."
             ) from None

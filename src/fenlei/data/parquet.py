@@ -68,6 +68,11 @@ def write_parquet(
             batch = list(islice(rows, _WRITE_ROWS))
 
 
+def types_of(width: int, rows: Sequence[Sequence[Any]]) -> list[Any]:
+    """The types that `write_parquet` would give to columns that start with these rows."""
+    return [_type(None, [row[place] for row in rows if place < len(row)]) for place in range(width)]
+
+
 def _type(known: Any, cells: list[Any]) -> Any:
     if isinstance(known, pa.DataType):
         return known

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -11,8 +12,13 @@ from fenlei.errors import DataError
 _HEAD_ROWS = 1000
 _HEAD_CHARACTERS = 2_000_000
 
+
+class _Absent(Enum):
+    CELL = 0
+
+
 # A cell that its row does not have, as against one that is there and empty.
-ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "ABSENT"})()
+ABSENT: Any = _Absent.CELL
 
 Row = tuple[int, list[Any]]  # the line on which it starts, and one cell per column
 Item = TypeVar("Item")

@@ -9,7 +9,7 @@ import numpy as np
 
 from fenlei.arrays import Floats, Ints, softmax
 
-_MOST_OCCLUSIONS = 100
+MOST_OCCLUSIONS = 100
 # Units weaker than this share of the strongest part spans, and belong to none.
 _FAINT = 0.25
 
@@ -78,7 +78,7 @@ def occlude(
     text: str, starts: Ints, ends: Ints, odds_of: Callable[[list[str]], Floats]
 ) -> tuple[Ints, Ints, Floats]:
     """Delete each unit in turn, or in a long text each run of units. Starts, ends and weights."""
-    size = -(-len(starts) // _MOST_OCCLUSIONS)
+    size = -(-len(starts) // MOST_OCCLUSIONS)
     starts, ends = starts[::size], np.append(ends[size - 1 : -1 : size], ends[-1])
     without = [text[:start] + text[end : ends[-1]] for start, end in zip(starts, ends, strict=True)]
     odds = odds_of([text[: ends[-1]], *without])

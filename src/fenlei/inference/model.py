@@ -68,12 +68,7 @@ class Model:
     ) -> list[Answer]:
         """Each text's label with its score and the `top_k` best labels."""
         check_choice(top_k, min_score)
-        logits, known = self.logits(texts)
-        probabilities = self.calibrate(logits, known)
-        if (thresholds := self.manifest.calibration.thresholds) is None:
-            return single_answers(self.labels, probabilities, known, top_k, min_score)
-        given = probabilities >= np.maximum(thresholds, min_score)
-        return multi_answers(self.labels, probabilities, known, top_k, given)
+        return self.decide(*self.logits(texts), top_k=top_k, min_score=min_score)
 
     def embed(self, texts: Iterable[str]) -> Floats:
         """The vectors that the model classifies, (texts, dim); of a blend, its first network's."""
@@ -133,6 +128,16 @@ class Model:
         """Probabilities, from what `logits` returned."""
         probabilities = calibrate(logits, self.manifest.calibration)
         return probabilities * known[:, None] if self.is_multilabel else probabilities
+
+    def decide(
+        self, logits: Floats, known: Bools, *, top_k: int = 1, min_score: float = 0.0
+    ) -> list[Answer]:
+        """Answers, from what `logits` returned."""
+        probabilities = self.calibrate(logits, known)
+        if (thresholds := self.manifest.calibration.thresholds) is None:
+            return single_answers(self.labels, probabilities, known, top_k, min_score)
+        given = probabilities >= np.maximum(thresholds, min_score)
+        return multi_answers(self.labels, probabilities, known, top_k, given)
 
     def save(self, folder: StrPath, *, slim: bool = False) -> None:
         """Write the model; `slim` leaves out the weights that only further training needs."""

@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from fenlei.errors import MissingExtraError
 
-_MODULES = {"train": ("torch", "accelerate", "onnx", "transformers")}
+_MODULES = {
+    "train": ("torch", "accelerate", "onnx", "transformers"),
+    "serve": ("fastapi", "uvicorn", "prometheus_client"),
+    "ray": ("ray", "pandas"),
+}
 _ADVICE = {
     "train": " For the small CPU build of torch, first run: "
     "pip install 'torch<2.15' --index-url https://download.pytorch.org/whl/cpu"

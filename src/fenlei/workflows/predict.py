@@ -1,6 +1,6 @@
 """Prediction and embedding over files of any size, a chunk at a time and in order."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from fenlei.files import StrPath, staged_file
 from fenlei.inference.answers import Answer, check_choice
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
+from fenlei.workflows.answer_columns import AnswerColumns
 from fenlei.workflows.inputs import Reading, as_model, reading_as
 
 _CHUNK_TEXTS = 4096
@@ -116,46 +117,27 @@ def predict_file(
 def write_answers(
     model: Model, stream: TextStream, output: Path, top_k: int, min_score: float
 ) -> None:
-    # Each added column, with a value of its type.
-    added: dict[str, Any] = {"label": "", "score": 0.0}
-    if model.is_multilabel:
-        added = {"labels": [""] if holds_lists(output) else "", "score": 0.0}
-    for rank in range(2, min(top_k, len(model.labels)) + 1):
-        added |= {f"label_{rank}": "", f"score_{rank}": 0.0}
-    kept = _kept_columns(stream.roles, added)
+    columns = AnswerColumns(model, top_k, holds_lists=holds_lists(output))
+    kept = columns.kept(_input_columns(stream.roles))
 
     def records() -> Iterator[dict[str, Any]]:
-        names, keeps_lists = kept, holds_lists(output)
+        names = kept
         for (_, cells), _, answer in answer_stream(model, stream, top_k, min_score):
             if len(cells) > len(names):
-                names = _kept_columns(stream.roles, added)
-            given = answer.labels if keeps_lists and model.is_multilabel else written(model, answer)
-            ranked = [(given, answer.score), *answer.top[1:]]
-            values = [value for label, score in ranked for value in (label, round(score, 6))]
-            yield dict(zip(names, cells, strict=False)) | dict(zip(added, values, strict=False))
+                names = columns.kept(_input_columns(stream.roles))
+            yield dict(zip(names, cells, strict=False)) | columns.cells(answer)
 
-    types = dict(zip(kept, stream.roles.table.types, strict=False)) | added
-    write_table(output, [*kept, *added], records(), types)
+    types = dict(zip(kept, stream.roles.table.types, strict=False)) | columns.added
+    write_table(output, [*kept, *columns.added], records(), types)
 
 
-def written(model: Model, answer: Answer) -> str | None:
-    """An answer in one cell, with several labels joined as they were in the training data."""
-    if answer.labels is None:
-        return answer.label
-    return (model.manifest.data.label_separator or "|").join(answer.labels)
-
-
-def _kept_columns(roles: Roles, added: Collection[str]) -> list[str]:
-    """The input's column names, made distinct from each other and from those that are added."""
-    table = roles.table
-    names: list[str] = []
-    for place, name in enumerate(table.columns):
-        if not table.is_named:
-            name = "text" if roles.text in ([place], []) else f"column_{name}"
-        while name in names or name.lower() in added:
-            name = f"input_{name}"
-        names.append(name)
-    return names
+def _input_columns(roles: Roles) -> list[str]:
+    if roles.table.is_named:
+        return roles.table.columns
+    return [
+        "text" if roles.text in ([place], []) else f"column_{name}"
+        for place, name in enumerate(roles.table.columns)
+    ]
 
 
 def embed_file(

@@ -1,0 +1,93 @@
+"""The service, put together."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic.json_schema import models_json_schema
+from starlette.exceptions import HTTPException
+
+from fenlei.errors import FenleiError
+from fenlei.inference.model import Model
+from fenlei.serve import schemas
+from fenlei.serve.batcher import Batcher
+from fenlei.serve.gate import OPEN_PAGES, Gate
+from fenlei.serve.limits import Limits, Refusal
+from fenlei.serve.metrics import Metrics
+from fenlei.serve.page import page_reply
+from fenlei.serve.replies import json_reply, refusal_reply
+from fenlei.serve.routes import add_model_routes
+from fenlei.serve.uploads import add_upload_route
+
+
+def create_app(model: Model, limits: Limits, key: str | None = None) -> FastAPI:
+    app = FastAPI(
+        title="fenlei",
+        version=version("fenlei"),
+        docs_url=None,  # these two pages load their scripts from another site
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"4XX": {"model": schemas.Error, "description": "Names the field or limit."}},
+    )
+    metrics = Metrics()
+    batcher = Batcher(model, limits.max_wait, metrics)
+    add_model_routes(app, model, limits, batcher)
+    add_upload_route(app, model)
+    _add_own_routes(app, batcher, metrics)
+    for kind in (FenleiError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(Gate, bounds=limits, key=key, batcher=batcher, metrics=metrics)
+    _complete(app.openapi(), limits, needs_key=bool(key))
+    return app
+
+
+def _add_own_routes(app: FastAPI, batcher: Batcher, metrics: Metrics) -> None:
+    @app.get("/", include_in_schema=False)
+    def page() -> Response:
+        return page_reply()
+
+    @app.get("/health", response_model=schemas.Status)
+    async def health() -> Response:
+        """The process is answering, however busy the model is."""
+        return json_reply({"status": "ok"})
+
+    @app.get("/ready", response_model=schemas.Status, responses={503: {"model": schemas.Status}})
+    async def ready() -> Response:
+        """The model is loaded, and its queue has room."""
+        status, code = ("full", 503) if batcher.is_full else ("ready", 200)
+        return json_reply({"status": status}, code)
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def prometheus() -> Response:
+        """For Prometheus, summed over the workers."""
+        return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        return refusal_reply(schemas.faulty(error.errors()))
+    if isinstance(error, HTTPException):
+        message = f"{error.detail}. The routes are listed in /openapi.json."
+        return refusal_reply(Refusal(error.status_code, message, dict(error.headers or {})))
+    return refusal_reply(Refusal(422, str(error)))
+
+
+def _complete(openapi: dict[str, Any], limits: Limits, *, needs_key: bool) -> None:
+    """Add what FastAPI cannot see: the bodies that routes parse for themselves, and the key."""
+    bodies = (schemas.Classify, schemas.Predict, schemas.Explain, schemas.Embed)
+    found = models_json_schema(
+        [(body, "validation") for body in bodies], ref_template="#/components/schemas/{model}"
+    )[1]["$defs"]
+    lists = [found[name]["properties"]["texts"] for name in ("Predict", "Embed")]
+    for texts in (*lists, found["Classify"]["properties"]["inputs"]["anyOf"][1]):
+        texts["maxItems"] = limits.max_texts
+    openapi["components"]["schemas"] |= found
+    if needs_key:
+        openapi["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in openapi["paths"].items():
+            for method, operation in operations.items():
+                if method == "post" or path not in OPEN_PAGES:
+                    operation["security"] = [{"key": []}]

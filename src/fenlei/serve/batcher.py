@@ -1,0 +1,125 @@
+"""The queue between the event loop and the model: whatever is waiting runs as one batch."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from fenlei.inference.model import Model
+from fenlei.inference.scorers import Scored
+from fenlei.serve.limits import too_busy
+from fenlei.serve.metrics import Metrics
+
+_BATCH_SECONDS = 0.1  # a longer batch is no quicker per text, and holds up its first request
+_MEMORY_SECONDS = 2.0  # of work, over which the model's pace is averaged
+_COUNTED_CHARACTERS = 400  # networks read only the start of a text
+
+
+def work_of(texts: list[str]) -> int:
+    """Roughly in proportion to the time that they take."""
+    return sum(4 + min(len(text), _COUNTED_CHARACTERS) for text in texts)
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    texts: list[str]
+    reply: Callable[[Scored], Any]
+    work: int
+    future: asyncio.Future[Any]
+
+
+class Batcher:
+    """No request waits for company: batches form while the model is busy with the one before.
+
+    The queue is bounded in seconds, as models differ ten-thousandfold in pace. All but `_answer`
+    runs on the event loop, so nothing needs a lock.
+    """
+
+    def __init__(self, model: Model, max_wait: float, metrics: Metrics) -> None:
+        self._model, self._max_wait, self._metrics = model, max_wait, metrics
+        self._thread = ThreadPoolExecutor(1, "fenlei-model")
+        self._queue: deque[_Waiting] = deque()
+        self._draining: asyncio.Task[None] | None = None
+        self._backlog = 0  # work that is queued or running
+        sample = [probe.text for probe in model.manifest.probes] * 4
+        started = time.perf_counter()
+        model.logits(sample)
+        self._seconds, self._work = time.perf_counter() - started, 1.0 + work_of(sample)
+
+    @property
+    def wait(self) -> float:
+        """Seconds before a request that came now would start."""
+        return self._backlog * self._seconds / self._work
+
+    @property
+    def is_full(self) -> bool:
+        return self.wait > self._max_wait
+
+    def check_room(self) -> None:
+        if self.is_full:
+            raise too_busy(f"The queue is full, with {self._max_wait:g} s of work", self.wait / 2)
+
+    async def score(self, texts: list[str], reply: Callable[[Scored], Any]) -> Any:
+        """What `reply` makes of the texts' logits, on the model's thread."""
+        return await self._enqueue(texts, reply, 1 + work_of(texts))
+
+    async def run(self, task: Callable[[], Any], work: int) -> Any:
+        """For work that cannot share a batch, but takes its turn."""
+        return await self._enqueue([], lambda _: task(), 1 + work)
+
+    def _enqueue(
+        self, texts: list[str], reply: Callable[[Scored], Any], work: int
+    ) -> asyncio.Future[Any]:
+        self.check_room()
+        loop = asyncio.get_running_loop()
+        self._queue.append(_Waiting(texts, reply, work, future := loop.create_future()))
+        self._backlog += work
+        if self._draining is None or self._draining.done():
+            self._draining = loop.create_task(self._drain())
+        return future
+
+    async def _drain(self) -> None:
+        while self._queue:
+            self._metrics.wait.set(self.wait)
+            batch, work = self._next_batch()
+            outcomes, seconds = await asyncio.wrap_future(self._thread.submit(self._answer, batch))
+            self._backlog -= work
+            kept = _MEMORY_SECONDS / (_MEMORY_SECONDS + seconds)
+            self._seconds, self._work = kept * self._seconds + seconds, kept * self._work + work
+            if texts := sum(len(one.texts) for one in batch):
+                self._metrics.batch_texts.observe(texts)
+            for one, outcome in zip(batch, outcomes, strict=True):
+                if one.future.cancelled():
+                    continue
+                if isinstance(outcome, Exception):
+                    one.future.set_exception(outcome)
+                else:
+                    one.future.set_result(outcome)
+        self._metrics.wait.set(0)
+
+    def _next_batch(self) -> tuple[list[_Waiting], int]:
+        batch, room = [self._queue.popleft()], _BATCH_SECONDS * self._work / self._seconds
+        work = batch[0].work
+        while self._queue and work + self._queue[0].work <= room:
+            batch.append(self._queue.popleft())
+            work += batch[-1].work
+        return batch, work
+
+    def _answer(self, batch: list[_Waiting]) -> tuple[list[Any], float]:
+        started = time.perf_counter()
+        return self._outcomes(batch), time.perf_counter() - started
+
+    def _outcomes(self, batch: list[_Waiting]) -> list[Any]:
+        """After a failure each request runs alone, so that only the one at fault gets the error."""
+        try:
+            logits, known = self._model.logits([text for one in batch for text in one.texts])
+            replies, start = [], 0
+            for one in batch:
+                rows = slice(start, start := start + len(one.texts))
+                replies.append(one.reply((logits[rows], known[rows])))
+        except Exception as error:
+            return [error] if len(batch) == 1 else [self._outcomes([one])[0] for one in batch]
+        return replies

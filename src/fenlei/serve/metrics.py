@@ -1,0 +1,34 @@
+"""What the service tells Prometheus. No label holds anything that a client chose."""
+
+import os
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # through which several workers add up their figures
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = own = CollectorRegistry()
+        self.requests = Counter("fenlei_requests", "Replies.", ["route", "status"], registry=own)
+        self.seconds = Histogram(
+            "fenlei_request_seconds", "Time to reply.", ["route"], buckets=_SECONDS, registry=own
+        )
+        self.batch_texts = Histogram(
+            "fenlei_batch_texts",
+            "Texts in a batch.",
+            buckets=[4**n for n in range(7)],
+            registry=own,
+        )
+        self.wait = Gauge(
+            "fenlei_queue_seconds", "Work waiting.", multiprocess_mode="mostrecent", registry=own
+        )
+        if SHARED_FOLDER in os.environ:
+            self._registry = CollectorRegistry()
+            MultiProcessCollector(self._registry)
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)

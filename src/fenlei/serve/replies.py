@@ -1,0 +1,43 @@
+"""From a model's answers, or a refusal, to a reply."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from starlette.responses import Response
+
+from fenlei.arrays import Floats, sigmoid, softmax
+from fenlei.inference.model import Model
+from fenlei.inference.scorers import Scored, rescale
+from fenlei.serve.limits import Refusal
+from fenlei.serve.schemas import Parameters
+
+_ENCODE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
+    "softmax": softmax,
+    "sigmoid": sigmoid,
+    "none": np.asarray,
+}
+
+
+def json_reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    # A lone surrogate has no UTF-8; its backslash form is also its JSON escape.
+    body = _ENCODE(content).encode(errors="backslashreplace")
+    return Response(body, status, headers, "application/json")
+
+
+def refusal_reply(refusal: Refusal) -> Response:
+    """`error` is the field that Hugging Face's clients show."""
+    return json_reply({"error": refusal.message}, refusal.status, refusal.headers)
+
+
+def ranked_reply(model: Model, parameters: Parameters, scored: Scored) -> Response:
+    """Hugging Face's form. It cannot abstain, so the scores are those of `predict_proba`."""
+    if function := parameters.function_to_apply:
+        scores = _FUNCTIONS[function](rescale(scored, model.manifest.calibration)[0])
+    else:
+        scores = model.calibrate(*scored)
+    labels, order = model.manifest.labels, (-scores).argsort(axis=1, kind="stable")
+    rows = zip(order[:, : parameters.top_k].tolist(), scores.tolist(), strict=True)
+    return json_reply([[{"label": labels[n], "score": row[n]} for n in best] for best, row in rows])

@@ -1,0 +1,100 @@
+"""The routes that use the model.
+
+They parse their own bodies and encode their own replies, which takes half of FastAPI's time and
+keeps large replies off the event loop. The decorators only describe them.
+"""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+
+from fenlei.errors import FenleiError
+from fenlei.inference.explain import MOST_OCCLUSIONS, Explanation
+from fenlei.inference.model import Model
+from fenlei.inference.scorers import Scored
+from fenlei.serve import schemas
+from fenlei.serve.batcher import Batcher, work_of
+from fenlei.serve.limits import Limits, Refusal
+from fenlei.serve.replies import json_reply, ranked_reply
+from fenlei.serve.schemas import body_of, parse
+
+_ALL_LABELS = schemas.Parameters(top_k=None)
+
+
+def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batcher) -> None:
+    description = _describe(model, limits)
+
+    def post(path: str, asked: type[schemas.Asked], reply: Any) -> Callable[[Any], Any]:
+        return app.post(path, response_model=reply, openapi_extra=body_of(asked))
+
+    def counted(field: str, texts: list[str]) -> list[str]:
+        if len(texts) > limits.max_texts:
+            raise Refusal(
+                422,
+                f"{field}: {len(texts):,} texts are past the limit of {limits.max_texts:,}. Send "
+                "fewer at a time, or start the service with a larger --max-texts.",
+            )
+        return texts
+
+    @post("/", schemas.Classify, list[list[schemas.Ranked]])
+    async def classify(request: Request) -> Response:
+        """Hugging Face's text-classification protocol: a list for each text, best label first."""
+        asked = parse(schemas.Classify, request.state.body)
+        texts = [asked.inputs] if isinstance(asked.inputs, str) else counted("inputs", asked.inputs)
+        reply = partial(ranked_reply, model, asked.parameters or _ALL_LABELS)
+        return await batcher.score(texts, reply)
+
+    @post("/v1/predict", schemas.Predict, schemas.Answers)
+    async def predict(request: Request) -> Response:
+        """An answer for each text, as `fenlei predict --json` gives it."""
+        asked = parse(schemas.Predict, request.state.body)
+
+        def reply(scored: Scored) -> Response:
+            answers = model.decide(*scored, top_k=asked.top_k, min_score=asked.min_score)
+            return json_reply({"answers": [answer.to_dict() for answer in answers]})
+
+        return await batcher.score(counted("texts", asked.texts), reply)
+
+    @post("/v1/explain", schemas.Explain, Explanation)
+    async def explain(request: Request) -> Response:
+        """The spans that pushed toward and against the answer. Offsets count code points."""
+        asked = parse(schemas.Explain, request.state.body)
+        passes = 2 if model.manifest.scorer.kind == "linear" else len(asked.text)
+        work = min(passes, MOST_OCCLUSIONS) * work_of([asked.text])
+        return await batcher.run(
+            lambda: json_reply(model.explain(asked.text, label=asked.label).to_dict()), work
+        )
+
+    @post("/v1/embed", schemas.Embed, schemas.Vectors)
+    async def embed(request: Request) -> Response:
+        """The vector by which a network represents each text."""
+        texts = counted("texts", parse(schemas.Embed, request.state.body).texts)
+        return await batcher.run(
+            lambda: json_reply({"vectors": model.embed(texts).tolist()}), work_of(texts)
+        )
+
+    @app.get("/v1/model", response_model=schemas.Description)
+    async def describe() -> Response:
+        """The model that is being served, and the service's limits."""
+        return json_reply(description.model_dump())
+
+
+def _describe(model: Model, limits: Limits) -> schemas.Description:
+    try:
+        dim = model.embed([]).shape[1]
+    except FenleiError:
+        dim = None
+    manifest = model.manifest
+    return schemas.Description(
+        recipe=manifest.recipe,
+        labels=manifest.labels,
+        is_multilabel=model.is_multilabel,
+        dim=dim,
+        sha256=hashlib.sha256(manifest.to_json()).hexdigest(),
+        scores=manifest.scores,
+        limits=asdict(limits),
+    )

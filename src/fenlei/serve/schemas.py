@@ -1,0 +1,107 @@
+"""The bodies of requests and replies, which are also the OpenAPI description."""
+
+import codecs
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from fenlei.serve.limits import EXPLAINED_CHARACTERS, Refusal
+
+_MOST_FAULTS = 3
+
+# Checking stops at the first wrong text, so a million of them cost no more than one.
+Texts = Annotated[list[str], Field(fail_fast=True, examples=[["主队加时赛逆转夺冠"]])]
+TopK = Annotated[int, Field(ge=1)]
+
+
+class Asked(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+
+class Parameters(Asked, extra="ignore"):
+    top_k: TopK | None = Field(None, description="How many labels for each text; all if not given.")
+    function_to_apply: Literal["softmax", "sigmoid", "none"] | None = None
+
+
+class Classify(Asked, extra="ignore"):
+    inputs: str | Texts
+    parameters: Parameters | None = None
+
+
+class Embed(Asked):
+    texts: Texts
+
+
+class Predict(Embed):
+    top_k: TopK = 1
+    min_score: float = Field(0, ge=0, le=1, description="Give no label below this probability.")
+
+
+class Explain(Asked):
+    text: str = Field(max_length=EXPLAINED_CHARACTERS)
+    label: str | None = Field(None, description="Explain this label, not the answer.")
+
+
+class Ranked(BaseModel):
+    label: str
+    score: float
+
+
+class Answer(BaseModel):
+    label: str | None = Field(None, description="Null where the model abstains.")
+    labels: list[str] = Field([], description="From a multi-label model, in place of `label`.")
+    score: float
+    top: list[Ranked]
+
+
+class Answers(BaseModel):
+    answers: list[Answer]
+
+
+class Vectors(BaseModel):
+    vectors: list[list[float]]
+
+
+class Description(BaseModel):
+    recipe: str
+    labels: list[str]
+    is_multilabel: bool
+    dim: int | None = Field(description="Of `/v1/embed`'s vectors; null if the model has none.")
+    sha256: str = Field(description="Of the manifest, so it changes whenever the model does.")
+    scores: dict[str, dict[str, Any]]
+    limits: dict[str, int | float]
+
+
+class Status(BaseModel):
+    status: str
+
+
+class Error(BaseModel):
+    error: str
+
+
+Body = TypeVar("Body", bound=Asked)
+
+
+def parse(schema: type[Body], body: bytearray) -> Body:
+    """Whatever the Content-Type says, since `curl -d` says the wrong one."""
+    try:
+        return schema.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        raise faulty(error.errors(include_input=False, include_url=False)) from None
+
+
+def faulty(faults: Iterable[Mapping[str, Any]]) -> Refusal:
+    """Malformed JSON is 400; JSON of the wrong shape is 422."""
+    first = list(faults)[:_MOST_FAULTS]
+    named = (f"{'.'.join(map(str, one['loc']))[:80] or 'body'}: {one['msg']}" for one in first)
+    return Refusal(400 if first[0]["type"] == "json_invalid" else 422, "; ".join(named) + ".")
+
+
+def body_of(schema: type[Asked]) -> dict[str, Any]:
+    """For a route's `openapi_extra`."""
+    reference = {"$ref": f"#/components/schemas/{schema.__name__}"}
+    return {
+        "requestBody": {"required": True, "content": {"application/json": {"schema": reference}}}
+    }
