@@ -2,10 +2,12 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 import fenlei
 from fenlei.cli.options import AsJson, ModelFolder, Threads, reads_data
@@ -15,10 +17,27 @@ from fenlei.data.writers import json_line, write_json_lines
 from fenlei.errors import SettingsError
 from fenlei.inference.answers import Answer
 from fenlei.inference.model import Model
+from fenlei.workflows.answer_columns import written
 from fenlei.workflows.inputs import Reading
-from fenlei.workflows.predict import TextStream, answer_stream, open_texts, write_answers, written
+from fenlei.workflows.predict import TextStream, answer_stream, open_texts, write_answers
+from fenlei.workflows.ray_session import LOCAL
 
 _INPUT = Option("--input", metavar="FILE", help="A table, or a text a line; - is standard input.")
+
+
+class PredictCommand(TyperCommand):
+    """Lets `--ray` stand without its address, which Typer cannot declare."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        for place, (word, following) in enumerate(pairwise([*args[:end], "-"])):
+            if word == "--ray" and following.startswith("-"):
+                args[place] = f"--ray={LOCAL}"
+        return super().parse_args(ctx, args)
+
+
+def _for_ray(metavar: str, text: str, *flags: str) -> Any:
+    return Option(*flags, metavar=metavar, help=text, rich_help_panel="On a cluster")
 
 
 @reads_data
@@ -26,7 +45,7 @@ def predict(
     folder: ModelFolder,
     texts: Annotated[list[str] | None, Argument(metavar="[TEXT]...", help="Texts.")] = None,
     *,
-    source: Annotated[Path | None, _INPUT] = None,
+    sources: Annotated[list[Path] | None, _INPUT] = None,
     output: Annotated[
         Path | None, Option(metavar="FILE", help="Write the input's columns, label and score.")
     ] = None,
@@ -34,9 +53,36 @@ def predict(
     min_score: Annotated[float, Option(help="Give no label below this probability.")] = 0.0,
     as_json: AsJson = False,
     threads: Threads = None,
+    ray: Annotated[
+        str | None, _for_ray("[ADDRESS]", "Many files into a folder; alone, on a local Ray.")
+    ] = None,
+    form: Annotated[
+        str | None, _for_ray("NAME", "Of the parts: parquet, jsonl, csv or tsv.", "--format")
+    ] = None,
     reading: Reading,
 ) -> None:
     """Label texts. Prints label, score and text, one line per text, in order."""
+    if ray is not None:
+        if not sources or output is None or as_json:
+            raise SettingsError("--ray needs --input FILES and --output FOLDER, and no --json.")
+        progress = TerminalProgress()
+        rows = fenlei.predict_on_ray(
+            folder,
+            [*sources, *(texts or [])],  # the shell spreads a pattern over several arguments
+            output,
+            address=ray,
+            format=(form or "parquet").lower(),
+            top_k=top_k,
+            min_score=min_score,
+            threads=threads or 1,
+            progress=progress,
+            **reading,
+        )
+        progress.note(f"Wrote {rows:,} rows to {output}")
+        return
+    source = sources[0] if sources else None
+    if form or len(sources or []) > 1:
+        raise SettingsError("Several --input files, and --format, go with --ray.")
     if bool(texts) == (source is not None):
         raise SettingsError("Give either texts or --input FILE; --input - reads standard input.")
     model = fenlei.load(folder, threads=threads)
