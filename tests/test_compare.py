@@ -4,7 +4,7 @@ import pytest
 from corpus import ROWS, TEST, TRAIN, tsv, write
 
 import fenlei
-from fenlei.workflows import compare
+from fenlei.workflows import arena
 
 QUICK = {"epochs": 1, "dim": 4, "textcnn:filters": 2}
 
@@ -12,13 +12,13 @@ QUICK = {"epochs": 1, "dim": 4, "textcnn:filters": 2}
 @pytest.fixture
 def trained(monkeypatch):
     """The recipe and seed of each training that a comparison starts."""
-    calls, train = [], compare.train
+    calls, train = [], arena.train
 
     def counted(data, name, *rest, seed, **options):
         calls.append((name, seed))
         return train(data, name, *rest, seed=seed, **options)
 
-    monkeypatch.setattr(compare, "train", counted)
+    monkeypatch.setattr(arena, "train", counted)
     return calls
 
 

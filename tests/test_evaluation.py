@@ -10,7 +10,7 @@ from fenlei.arrays import softmax
 from fenlei.evaluation.calibration import fit_temperature
 from fenlei.evaluation.metrics import calibration_error, score
 from fenlei.evaluation.outcomes import ABSTAINED, SingleOutcomes
-from fenlei.evaluation.significance import macro_f1_by_row
+from fenlei.evaluation.significance import macro_by_row
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(ABSTAINED, 4)), min_size=1, max_size=40))
@@ -26,7 +26,7 @@ def test_scores_agree_with_scikit_learn(pairs):
         for average in ("macro", "micro")
     )
     assert (ours.macro_precision, ours.macro_recall, ours.macro_f1) == pytest.approx(macro[:3])
-    assert macro_f1_by_row(outcomes).mean() == pytest.approx(macro[2])
+    assert macro_by_row(outcomes).mean() == pytest.approx(macro[2])
     assert ours.micro_f1 == pytest.approx(micro[2])
     assert ours.accuracy == pytest.approx(metrics.accuracy_score(targets, predicted))
     assert ours.confusion == metrics.confusion_matrix(targets, predicted, labels=range(5)).tolist()

@@ -16,7 +16,7 @@ from fenlei.data.reader import read_file
 from fenlei.evaluation.metrics import score
 from fenlei.evaluation.multilabel import best_cutoff, choose_thresholds
 from fenlei.evaluation.outcomes import MultiOutcomes
-from fenlei.evaluation.significance import macro_f1_by_row
+from fenlei.evaluation.significance import macro_by_row
 from fenlei.progress import SILENT
 
 WORDS = {"体育/球类": "足球", "财经-股市": "股票", "科技": "芯片"}
@@ -117,7 +117,7 @@ def test_scores_agree_with_scikit_learn(pair):
     )
     macro = metrics.precision_recall_fscore_support(*pair, average="macro", **options)[:3]
     assert (ours.macro_precision, ours.macro_recall, ours.macro_f1) == pytest.approx(macro)
-    assert macro_f1_by_row(outcomes).mean() == pytest.approx(macro[2])
+    assert macro_by_row(outcomes).mean() == pytest.approx(macro[2])
     assert ours.micro_f1 == pytest.approx(metrics.f1_score(*pair, average="micro", **options))
     assert ours.accuracy == pytest.approx(metrics.accuracy_score(*pair))
 

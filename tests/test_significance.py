@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn import metrics
 
 from fenlei.evaluation.comparison import Run, summarize
 from fenlei.evaluation.outcomes import SingleOutcomes
-from fenlei.evaluation.significance import difference, macro_f1_by_row, proportion
+from fenlei.evaluation.significance import difference, macro_by_row, proportion
 from fenlei.evaluation.threshold import find_threshold
 
 ROWS = 600
@@ -76,13 +77,19 @@ def test_wilsons_interval_agrees_with_scipy():
     )
 
 
-def test_macro_f1s_noise_is_that_of_fresh_samples():
+@pytest.mark.parametrize("metric", ["precision", "recall", "f1"])
+def test_a_macro_scores_noise_is_that_of_fresh_samples(metric):
     rng = np.random.default_rng(0)
     samples = []
     for _ in range(500):
         targets = rng.choice(4, 800, p=[0.6, 0.2, 0.15, 0.05])
         predicted = np.where(rng.random(800) < 0.7, targets, rng.integers(-1, 4, 800))
-        samples.append(macro_f1_by_row(SingleOutcomes("abcd", targets, predicted, np.ones(800))))
+        outcomes = SingleOutcomes("abcd", targets, predicted, np.ones(800))
+        samples.append(macro_by_row(outcomes, metric))
+    score = getattr(metrics, f"{metric}_score")
+    assert samples[-1].mean() == pytest.approx(
+        score(targets, predicted, labels=range(4), average="macro")
+    )
     assert np.std(samples, axis=1).mean() / 800**0.5 == pytest.approx(
         np.mean(samples, axis=1).std(), rel=0.1
     )

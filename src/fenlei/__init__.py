@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from fenlei.errors import FenleiError as FenleiError
     from fenlei.errors import FenleiWarning as FenleiWarning
     from fenlei.evaluation.comparison import Comparison as Comparison
+    from fenlei.evaluation.findings import Findings as Findings
     from fenlei.evaluation.metrics import Scores as Scores
     from fenlei.inference.answers import Answer as Answer
     from fenlei.inference.explain import Explanation as Explanation
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from fenlei.workflows.evaluate import evaluate as evaluate
     from fenlei.workflows.predict import embed_file as embed_file
     from fenlei.workflows.predict import predict_file as predict_file
+    from fenlei.workflows.reproduce import reproduce as reproduce
     from fenlei.workflows.train import train as train
 
 # Each name is imported at first use, so that prediction never waits for scikit-learn.
@@ -36,6 +38,7 @@ _HOMES = {
     "Explanation": "inference.explain",
     "FenleiError": "errors",
     "FenleiWarning": "errors",
+    "Findings": "evaluation.findings",
     "Model": "inference.model",
     "Progress": "progress",
     "Scores": "evaluation.metrics",
@@ -48,6 +51,7 @@ _HOMES = {
     "load": "inference.model",
     "predict_file": "workflows.predict",
     "predict_on_ray": "workflows.cluster",
+    "reproduce": "workflows.reproduce",
     "train": "workflows.train",
 }
 

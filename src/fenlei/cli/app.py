@@ -9,7 +9,18 @@ from typing import Annotated, Any
 import typer
 
 import fenlei
-from fenlei.cli import check, compare, distill, evaluate, explain, listings, predict, serve, train
+from fenlei.cli import (
+    check,
+    compare,
+    distill,
+    evaluate,
+    explain,
+    listings,
+    predict,
+    reproduce,
+    serve,
+    train,
+)
 from fenlei.cli.terminal import console, one_line
 from fenlei.errors import FenleiError, FenleiWarning
 
@@ -27,6 +38,7 @@ for _command in (
     predict.embed,
     explain.explain,
     compare.compare,
+    reproduce.reproduce,
     distill.distill,
     serve.serve,
     listings.models,

@@ -65,6 +65,7 @@ class Chart:
     lines: bool = True
     dots: bool = True
     guide: list[Point] = field(default_factory=list)  # a dashed line
+    legend_top: int = 0
     width: int = 480
     height: int = 290
 

@@ -1,7 +1,7 @@
 """From the runs of several models on the same test rows to a table and verdicts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from fenlei.arrays import Floats, Targets
 from fenlei.evaluation.outcomes import MultiOutcomes, Outcomes, SingleOutcomes
-from fenlei.evaluation.significance import LEVEL, Interval, difference, macro_f1_by_row
+from fenlei.evaluation.significance import LEVEL, Interval, difference, macro_by_row
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Run:
     texts_per_second: float
     size_bytes: int
     folder: str
+    dev_by_epoch: list[float] = field(default_factory=list)  # accuracy
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,9 @@ def summarize(
     notes: list[str],
 ) -> Comparison:
     """Each model is set against every one before it in `runs`."""
-    outcomes = {name: [_outcomes(targets, run) for run in own] for name, own in runs.items()}
+    outcomes = {name: [outcomes_of(targets, run) for run in own] for name, own in runs.items()}
     accuracy = {name: np.array([one.is_right for one in outcomes[name]], float) for name in runs}
-    f1 = {name: np.array(list(map(macro_f1_by_row, outcomes[name]))) for name in runs}
+    f1 = {name: np.array(list(map(macro_by_row, outcomes[name]))) for name in runs}
     standings = [
         Standing(
             name,
@@ -118,7 +119,7 @@ def summarize(
     return Comparison(data, len(targets), LEVEL, standings, differences, failed, notes)
 
 
-def _outcomes(targets: Targets, run: Run) -> Outcomes:
+def outcomes_of(targets: Targets, run: Run) -> Outcomes:
     """A saved model's numbers can run past the data's labels."""
     if targets.ndim == 1:
         predicted = np.array(run.predicted)

@@ -12,7 +12,7 @@ from fenlei.evaluation import report_charts
 from fenlei.evaluation.metrics import Scores
 from fenlei.evaluation.outcomes import MultiOutcomes, Outcomes
 from fenlei.evaluation.pages import write_page
-from fenlei.evaluation.significance import macro_f1_by_row, mean_interval, proportion
+from fenlei.evaluation.significance import macro_by_row, mean_interval, proportion
 
 _MISTAKES = 20
 _MOST_MATRIX_LABELS = 120
@@ -60,7 +60,7 @@ def write_report(
         scores=scores,
         is_multilabel=isinstance(outcomes, MultiOutcomes),
         accuracy=proportion(int(is_right.sum()), len(is_right)),
-        macro_f1=mean_interval(macro_f1_by_row(outcomes)),
+        macro_f1=mean_interval(macro_by_row(outcomes)),
         classes=_classes(scores),
         shown=shown,
         examples=_examples(texts, outcomes, set(shown)),

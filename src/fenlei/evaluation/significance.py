@@ -42,16 +42,17 @@ def mean_interval(row_values: Floats) -> Interval:
     return Interval(float(value), float(max(0, value - radius)), float(min(1, value + radius)))
 
 
-def macro_f1_by_row(outcomes: Outcomes) -> Floats:
-    """Values whose mean is macro-F1 and whose spread is its sampling noise: the delta method.
+def macro_by_row(outcomes: Outcomes, metric: str = "f1") -> Floats:
+    """Values whose mean is macro precision, recall or F1, and whose spread is its sampling noise.
 
-    That lets macro-F1 be treated as accuracy is.
+    That is the delta method, which lets these be treated as accuracy is.
     """
     right, claimed, support = outcomes.counts()
-    size = np.maximum(claimed + support, 1)
-    f1 = 2 * right / size
-    influence = outcomes.weigh(2 / size, -f1 / size, -f1 / size)
-    return (f1.sum() + len(influence) * influence) / max(1, np.count_nonzero(claimed + support))
+    share = {"precision": 1.0, "recall": 0.0, "f1": 0.5}[metric]  # of claimed, in the denominator
+    size = np.maximum(share * claimed + (1 - share) * support, 0.5)
+    score = right / size
+    influence = outcomes.weigh(1 / size, -share * score / size, (share - 1) * score / size)
+    return (score.sum() + len(influence) * influence) / max(1, np.count_nonzero(claimed + support))
 
 
 def difference(first: Floats, second: Floats, comparisons: int = 1) -> Interval:

@@ -1,6 +1,7 @@
 """Loading a Hugging Face encoder and its tokenizer, or saying why not."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -100,8 +101,13 @@ def _no_encoder(name: str, cause: str) -> SettingsError:
 def _quiet() -> Iterator[None]:
     """transformers reports each unused pretraining head; we check what matters ourselves."""
     verbosity = transformers.logging.get_verbosity()
+    has_bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.set_verbosity_error()
+    if not sys.stderr.isatty():  # a download's bar is wanted only where someone watches it
+        transformers.logging.disable_progress_bar()
     try:
         yield
     finally:
         transformers.logging.set_verbosity(verbosity)
+        if has_bars:
+            transformers.logging.enable_progress_bar()

@@ -1,35 +1,26 @@
 """Comparing recipes and saved models on the same splits, over several seeds."""
 
 import json
-import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
-
-import numpy as np
 
 from fenlei.config import read_config
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.options import ReadOptions
-from fenlei.errors import DataError, SettingsError, TrainingError, some, warn
+from fenlei.errors import DataError, TrainingError, some, warn
 from fenlei.evaluation.comparison import Comparison, Run, summarize
-from fenlei.evaluation.outcomes import ABSTAINED
 from fenlei.evaluation.pages import write_comparison
 from fenlei.files import StrPath
-from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
+from fenlei.workflows.arena import Arena, check_seeds, fixed_splits
 from fenlei.workflows.contenders import Saved, Trainee, choose_contenders
-from fenlei.workflows.evaluate import run_model
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
 from fenlei.workflows.job import check_run, targets_of
 from fenlei.workflows.run_store import RunStore, write_text
-from fenlei.workflows.train import train
-from fenlei.workflows.training_data import check_trainable, divide, same_kind, train_and_dev
 
 JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
-TEST_SHARE = 0.2
 
 
 def compare(
@@ -54,8 +45,7 @@ def compare(
 
     Results, a page and the trained models go into `out`. Runs that are already there are reused.
     """
-    if seeds < 1:
-        raise SettingsError(f"seeds is {seeds}. Give 1 or more; 3 can show training noise.")
+    check_seeds(seeds)
     check_run(0, threads, device)
     names = models.split(",") if isinstance(models, str) else models
     values = (read_config(Path(config)) if config else {}) | dict(settings or {})
@@ -64,14 +54,11 @@ def compare(
     given = as_splits(data, options, progress)
     if test is not None:
         given = replace(given, test=as_dataset(test, reading_like(given.train, options), progress))
-    splits, test_rows = _fixed_splits(given, progress)
+    splits, test_rows = fixed_splits(given, progress)
     notes = _cautions(contenders, given, test_rows)
     for note in notes:
         warn(note)
-    labels = sorted(given.train.label_counts() | test_rows.label_counts())
-    arena = _Arena(
-        RunStore(Path(out), splits), splits, test_rows, labels, threads, device, progress
-    )
+    arena = Arena(RunStore(Path(out), splits), splits, test_rows, threads, device, progress)
 
     runs: dict[str, list[Run]] = {}
     failed: dict[str, str] = {}
@@ -85,26 +72,11 @@ def compare(
             warn(f"{contender.name} failed, and will be tried again next time: {error}")
     if not runs:
         raise TrainingError(f"Every model failed. The first: {next(iter(failed.values()))}")
-    result = summarize(test_rows.title, targets_of(test_rows, labels), runs, failed, notes)
+    targets = targets_of(test_rows, arena.labels)
+    result = summarize(test_rows.title, targets, runs, failed, notes)
     write_text(Path(out, JSON_FILE), json.dumps(result.to_dict(), ensure_ascii=False, indent=1))
     write_comparison(Path(out, PAGE_FILE), result)
     return result
-
-
-def _fixed_splits(given: Splits, progress: Progress) -> tuple[Splits, Dataset]:
-    """The same three for every model and seed; and the test split by itself."""
-    check_trainable(given.train)
-    rest, test = given.train, given.test
-    if test is None:
-        rest, test = divide(rest, 0, TEST_SHARE)
-        if not len(test):
-            raise DataError(
-                f"{rest.name}: too few rows to hold out a test split. Give --test FILE."
-            )
-        progress.note(f"Holding out {len(test):,} rows as test data")
-    test = same_kind(test, rest.is_multilabel)
-    rest, dev = train_and_dev(rest, given.dev, 0, progress)
-    return Splits(replace(rest, groups=(), times=()), dev, test), test
 
 
 def _cautions(contenders: list[Trainee | Saved], given: Splits, test: Dataset) -> list[str]:
@@ -136,65 +108,3 @@ def _cautions(contenders: list[Trainee | Saved], given: Splits, test: Dataset) -
                 "--test rows that it has not seen."
             )
     return notes
-
-
-@dataclass(frozen=True)
-class _Arena:
-    store: RunStore
-    splits: Splits
-    test: Dataset
-    labels: list[str]
-    threads: int | None
-    device: str
-    progress: Progress
-
-    def run(self, contender: Trainee | Saved, seed: int) -> Run:
-        if isinstance(contender, Saved):
-            key = f"saved-{contender.identity}"
-            run = self.store.get(key) or self.store.put(key, self._test(contender.model))
-            return replace(run, folder=contender.name)
-        key = f"{contender.name}-{contender.identity}-seed{seed}"
-        if stored := self.store.get(key):
-            self.progress.note(f"{contender.name}, seed {seed}: already done")
-        return stored or self.store.put(
-            key, self._train(contender, seed, self.store.model_folder(key))
-        )
-
-    def _train(self, trainee: Trainee, seed: int, folder: Path) -> Run:
-        self.progress.note(f"{trainee.name}, seed {seed}:")
-        if trainee.recipe.needs_torch:  # so that the first network is not charged for the import
-            import_module("fenlei.workflows.fit_network")
-        started = time.perf_counter()
-        model = train(
-            replace(self.splits, test=None),
-            trainee.recipe.name,
-            folder,
-            settings=trainee.recipe.settings(),
-            vectors=trainee.vectors,
-            resume=Path(f"{folder}.checkpoint").exists(),
-            seed=seed,
-            threads=self.threads,
-            device=self.device,
-            slim=True,
-            progress=self.progress,
-        )
-        # A resumed run's earlier epochs show only in its history.
-        epochs = sum(epoch["seconds"] for epoch in model.manifest.history)
-        seconds = max(time.perf_counter() - started, epochs)
-        return replace(self._test(model), seed=seed, train_seconds=seconds, folder=str(folder))
-
-    def _test(self, model: Model) -> Run:
-        model.logits(self.test.texts[:8])  # warm up
-        started = time.perf_counter()
-        logits, known = run_model(model, self.test, self.progress)
-        rate = len(self.test) / (time.perf_counter() - started)
-        # A saved model's own labels follow the data's, so stored runs keep their numbers.
-        labels = list(dict.fromkeys([*self.labels, *model.labels]))
-        numbers = np.array([labels.index(label) for label in model.labels])
-        if (thresholds := model.manifest.calibration.thresholds) is None:
-            predicted = np.where(known, numbers[logits.argmax(axis=1)], ABSTAINED).tolist()
-        else:
-            predicted = [
-                numbers[row].tolist() for row in model.calibrate(logits, known) >= thresholds
-            ]
-        return Run(None, predicted, None, rate, model.bundle.size(), "")

@@ -60,10 +60,9 @@ def choose_contenders(
         recipe = get_recipe(name)
         if recipe.needs_torch:
             require_extra("train", f"Training {name}")
-        shared = {key: value for key, value in values.items() if has_setting(recipe.sections, key)}
-        own = {key: value for key, value in values.items() if key.startswith(f"{name}:")}
-        unused -= {*shared, *own}
-        recipe = recipe.configure(shared, {key.partition(":")[2]: own[key] for key in own})
+        own, used = settings_for(recipe, values)
+        unused -= used
+        recipe = recipe.configure(own)
         if encoder and recipe.has(Pretrained):
             recipe = recipe.configure({"encoder.name": str(encoder)})
         contenders.append(
@@ -82,6 +81,14 @@ def choose_contenders(
             "a model's settings."
         )
     return contenders
+
+
+def settings_for(recipe: Recipe, values: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:
+    """Those of `values` that it has, then those marked `name:key` for it; and the keys used."""
+    shared = {key: value for key, value in values.items() if has_setting(recipe.sections, key)}
+    marked = [key for key in values if key.startswith(f"{recipe.name}:")]
+    own = {key.partition(":")[2]: values[key] for key in marked}
+    return {key: shared[key] for key in shared if key not in own} | own, {*shared, *marked}
 
 
 def _digest(facts: object) -> str:

@@ -1,6 +1,6 @@
 """Rough forecasts of what a model will cost on this machine, by which `auto` plans.
 
-The constants were fitted to runs on headlines and articles. A deadline corrects what they miss.
+The constants are estimates, checked on headlines and articles. A deadline corrects what they miss.
 """
 
 import time

@@ -46,6 +46,8 @@ def _frozen_layers(part: Pretrained, model: Any) -> int:
     layers = model.config.num_hidden_layers if layer_stack(model) else 0
     if part.frozen_layers == "auto":
         return layers // 3
+    if part.frozen_layers == "all":
+        return layers
     if part.frozen_layers > layers:
         raise SettingsError(
             f"frozen_layers is {part.frozen_layers}, but this encoder has {layers} layers that can "

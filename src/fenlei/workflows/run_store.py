@@ -16,19 +16,7 @@ class RunStore:
     def __init__(self, folder: Path, splits: Splits) -> None:
         self.folder = folder
         data = {name: part.sha256() for name, part in vars(splits).items()}
-        mark, content = folder / _MARK, json.dumps(data) + "\n"
-        check_writable(mark)
-        if mark.is_file():
-            if mark.read_bytes() != content.encode():
-                raise FenleiError(
-                    f"{folder}: holds a comparison on other data. Choose another --out."
-                )
-        elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-            raise FenleiError(
-                f"{folder}: holds other files. Choose a new or empty folder for --out."
-            )
-        else:
-            write_text(mark, content)
+        claim_folder(folder / _MARK, json.dumps(data), "a comparison on other data")
 
     def model_folder(self, key: str) -> Path:
         return self.folder / "models" / key
@@ -40,8 +28,24 @@ class RunStore:
             return None
 
     def put(self, key: str, run: Run) -> Run:
-        write_text(self.folder / "runs" / f"{key}.json", json.dumps(asdict(run)) + "\n")
+        write_text(
+            self.folder / "runs" / f"{key}.json",
+            json.dumps(asdict(run), separators=(",", ":")) + "\n",
+        )
         return run
+
+
+def claim_folder(mark: Path, content: str, other: str) -> None:
+    """The mark's folder must be new, empty, or marked alike by an earlier run."""
+    folder = mark.parent
+    check_writable(mark)
+    if mark.is_file():
+        if mark.read_bytes().strip() != content.encode():
+            raise FenleiError(f"{folder}: holds {other}. Choose another --out.")
+    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise FenleiError(f"{folder}: holds other files. Choose a new or empty folder for --out.")
+    else:
+        write_text(mark, content + "\n")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -27,7 +27,7 @@ class Embedding(Part):
 class Pretrained(Part):
     name: Annotated[str, Field(min_length=1)] = "auto"
     """A Hugging Face name or a folder, as --encoder. auto: BERT, in Chinese or English."""
-    frozen_layers: Annotated[int, Field(ge=0)] | Auto = "auto"
+    frozen_layers: Annotated[int, Field(ge=0)] | Literal["auto", "all"] = "auto"
     """Lowest layers left as they are, with the embeddings unless 0. auto: a third."""
     cache_mb: Annotated[int, Field(ge=0)] = 1024
     """Memory for the frozen layers' output, which later epochs reuse."""

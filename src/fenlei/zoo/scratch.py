@@ -73,6 +73,11 @@ GRU_CAPSULE = Recipe(
 )
 
 
+def _gru_without(name: str, summary: str, **changes: Settings | None) -> Recipe:
+    sections = {key: part for key, part in {**GRU_CAPSULE.sections, **changes}.items() if part}
+    return Recipe(name, summary, "an ablation of gru-att-capsule", None, sections)
+
+
 _WORD_TRAINING = Training(max_epochs=5, learning_rate=0.001, embedder_rate=0.01)
 _CAPSULE_TRAINING = Training(max_epochs=6, learning_rate=0.002, embedder_rate=0.01)
 
@@ -99,6 +104,14 @@ RECIPES = (
     _ccnn("ccnn-se-matt", 1, attention=True),
     _ccnn("ccnn-2se-matt", 2, attention=True),
     GRU_CAPSULE,
+    _gru_without("gru-capsule", "A GRU over words, and capsules", attention=None),
+    _gru_without(
+        "gru-att",
+        "A GRU over words, and attention pooling",
+        attention=parts.AttentionPool(),
+        capsules=None,
+        head=parts.LinearHead(dropout=0.3),
+    ),
     _baseline(
         "capsule-a",
         "A convolution and two layers of capsules",

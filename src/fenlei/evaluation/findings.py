@@ -1,0 +1,101 @@
+"""What a study found: each model's scores, and a verdict on each claim."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from fenlei.arrays import Floats, Ints
+from fenlei.evaluation.comparison import Run, outcomes_of
+from fenlei.evaluation.significance import Interval, difference, macro_by_row
+
+SCORES = ("accuracy", "precision", "recall", "f1")
+TIMING_NOISE = 0.25  # of a ratio between two runs on a machine that does other work
+
+Verdict = Literal["confirmed", "contradicted", "within noise", "not tested"]
+_VERDICTS: dict[str, Verdict] = {"better": "confirmed", "worse": "contradicted"}
+
+
+class Finding(BaseModel):
+    """`ours` is the lead of `model`: a fraction or, for time, the share of it saved."""
+
+    metric: str
+    model: str
+    against: str
+    paper: float | None
+    is_ours: bool
+    verdict: Verdict
+    ours: Interval | None = None
+    why_not: str | None = None
+
+
+class Measured(BaseModel):
+    """Means over the seeds."""
+
+    scores: dict[str, float]
+    seeds: int
+    train_seconds: float
+    dev_by_epoch: list[float]  # accuracy, with the first seed
+    chosen: dict[str, object]  # among the tries
+
+
+class SweepFound(BaseModel):
+    title: str
+    metric: str
+    arms: dict[str, str]
+
+
+class SetFindings(BaseModel):
+    name: str
+    differences: list[str]  # from the paper's run
+    labels: list[str] = []
+    models: dict[str, Measured] = {}
+    claims: list[Finding]
+    confusion: list[list[int]] = []  # of the paper's model, with the first seed
+    sweep: SweepFound | None = None
+
+
+class Findings(BaseModel):
+    study: str
+    paper: str
+    scale: str
+    shown: list[str]
+    sets: list[SetFindings]
+
+
+def verdict_of(lead: Interval) -> Verdict:
+    return _VERDICTS.get(lead.verdict, "within noise")
+
+
+def measure(targets: Ints, runs: Sequence[Run], chosen: dict[str, object]) -> Measured:
+    return Measured(
+        scores={name: round(float(_by_row(name, targets, runs).mean()), 6) for name in SCORES},
+        seeds=len(runs),
+        train_seconds=round(_seconds(runs), 1),
+        dev_by_epoch=runs[0].dev_by_epoch,
+        chosen=chosen,
+    )
+
+
+def lead(metric: str, targets: Ints, runs: Sequence[Run], rivals: Sequence[Run]) -> Interval:
+    if metric == "time":
+        ratio = _seconds(runs) / _seconds(rivals)
+        return Interval(1 - ratio, 1 - ratio * (1 + TIMING_NOISE), 1 - ratio / (1 + TIMING_NOISE))
+    return difference(_by_row(metric, targets, runs), _by_row(metric, targets, rivals))
+
+
+def confusion(targets: Ints, run: Run, labels: int) -> list[list[int]]:
+    _, truths, answers = outcomes_of(targets, run).cells()
+    counts = np.bincount(truths * labels + answers, minlength=labels * labels)
+    return counts.reshape(labels, labels).tolist()
+
+
+def _by_row(metric: str, targets: Ints, runs: Sequence[Run]) -> Floats:
+    outcomes = [outcomes_of(targets, run) for run in runs]
+    rows = [one.is_right if metric == "accuracy" else macro_by_row(one, metric) for one in outcomes]
+    return np.array(rows, float)
+
+
+def _seconds(runs: Sequence[Run]) -> float:
+    return float(np.mean([run.train_seconds or 0 for run in runs]))

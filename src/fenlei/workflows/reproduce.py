@@ -1,0 +1,87 @@
+"""Rerunning a paper's experiments, and giving each of its claims a verdict."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Unpack
+
+from fenlei.config import flatten
+from fenlei.data.options import ReadOptions
+from fenlei.errors import SettingsError, TrainingError
+from fenlei.evaluation.findings import Findings
+from fenlei.evaluation.study_page import PLOTS, study_markdown, write_plots
+from fenlei.files import StrPath
+from fenlei.progress import SILENT, Progress
+from fenlei.workflows.arena import Arena, check_seeds
+from fenlei.workflows.extras import require_extra
+from fenlei.workflows.inputs import Reading
+from fenlei.workflows.job import check_run
+from fenlei.workflows.run_store import RunStore, claim_folder, write_text
+from fenlei.workflows.study_plan import REDUCED, Choices, make_plans
+from fenlei.workflows.study_runs import StudyRuns, roughly
+from fenlei.workflows.verdicts import judge, without_data
+from fenlei.zoo.studies import get_study
+
+JSON_FILE, PAGE_FILE = "results.json", "results.md"
+
+
+def reproduce(
+    study: str,
+    data: StrPath,
+    out: StrPath,
+    *,
+    scale: str = REDUCED,
+    seeds: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    encoder: StrPath | None = None,
+    ernie: StrPath | None = None,
+    vectors: StrPath | None = None,
+    threads: int | None = None,
+    device: str = "auto",
+    progress: Progress = SILENT,
+    **reading: Unpack[Reading],
+) -> Findings:
+    """`data` holds a folder for each of the study's sets, or is one set, which may be your own.
+
+    `encoder` replaces every pretrained encoder; `ernie`, only ERNIE. Runs in `out` are reused.
+    """
+    chosen = get_study(study)
+    if scale not in chosen.scales:
+        raise SettingsError(f"There is no scale {scale!r}. Give {' or '.join(chosen.scales)}.")
+    seeds = chosen.scales[scale].seeds if seeds is None else seeds
+    check_seeds(seeds)
+    check_run(0, threads, device)
+    encoder, ernie = (str(name) if name else None for name in (encoder, ernie))
+    file = Path(vectors) if vectors else None
+    choices = Choices(scale, flatten(settings or {}), encoder, ernie, file)
+    plans = make_plans(chosen, data, choices, ReadOptions(**reading), progress)
+    require_extra("train", f"The {chosen.name} study")
+    mark = json.dumps({"study": chosen.name} | asdict(choices), sort_keys=True, default=str)
+    claim_folder(Path(out, "study.json"), mark, "another study, or one with other settings")
+
+    arenas = []
+    for plan in plans:
+        store = RunStore(Path(out, plan.experiment.source.name), plan.splits)
+        arena = Arena(store, plan.splits, plan.test, threads, device, progress, keeps_models=False)
+        arenas.append((plan, arena))
+    runs = StudyRuns(arenas, seeds, progress)
+    if seconds := runs.seconds_left():
+        progress.note(f"This will take {roughly(seconds)}. Run the command again to resume.")
+    runs.run_all()
+    if all(len(results.runs) <= 1 and results.failed for results in runs.results):
+        cause = next(iter(runs.results[0].failed.values()))
+        raise TrainingError(f"Every network of the study failed. The first: {cause}")
+
+    judged = {
+        plan.experiment.source: judge(chosen, choices, plan, arena, results)
+        for (plan, arena), results in zip(arenas, runs.results, strict=True)
+    }
+    sets = [judged.get(one.source) or without_data(one) for one in chosen.experiments]
+    findings = Findings(
+        study=chosen.name, paper=chosen.paper, scale=scale, shown=list(chosen.shown), sets=sets
+    )
+    write_text(Path(out, JSON_FILE), findings.model_dump_json() + "\n")
+    write_text(Path(out, PAGE_FILE), study_markdown(findings))
+    write_plots(findings, Path(out, PLOTS))
+    return findings
