@@ -77,7 +77,7 @@ def report(data: Path, work: Path) -> Figures:
 
 def multilabel(data: Path, work: Path) -> Figures:
     figures = {}
-    for name in ("ngram", "textcnn"):
+    for name in ("ngram", "fast", "textcnn"):
         train(data / "duee", work / name, name)
         scores = fenlei.load(work / name).manifest.scores["test"]
         figures[f"Micro-F1 on `duee`: `{name}`"] = f"{scores['micro_f1'] * 100:.2f}"
