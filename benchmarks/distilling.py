@@ -56,7 +56,7 @@ def main() -> None:
             racers = [fenlei.load(path, threads=1).predict for path in (out, teacher)]
             rate, teacher_rate = rates(racers, rivals.read(folder).test.texts)
             figures |= {"handed_on": own["handed_on"], "rate": rate, "teacher_rate": teacher_rate}
-            alone = {"accuracy": taught["score"], "rate": teacher_rate, "size_mb": size_mb(teacher)}
+            alone = {"accuracy": taught["score"], "rate": teacher_rate}
             record("distilling", {"set": folder.name, "model": "`bert` teacher"}, alone)
         else:
             figures |= race(fasttext, folder, out)

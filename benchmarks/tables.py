@@ -6,17 +6,13 @@ from typing import Any
 from measure import RESULTS, read_results
 
 from fenlei.evaluation.findings import Findings
+from fenlei.evaluation.formats import rounded
 from fenlei.evaluation.study_page import markdown_table as table
 from fenlei.evaluation.study_page import study_markdown
 from fenlei.zoo.studies import STUDIES
 
 RIVALS = ("fastText", "TF-IDF + SVM")
 HEADLINE_SET = "thucnews-titles"
-
-
-def rounded(value: float) -> str:
-    """Two significant digits, which is all that a timing here can support."""
-    return f"{float(f'{value:.2g}'):,g}" if value < 1e6 else f"{round(value, -5):,.0f}"
 
 
 def called(model: str) -> str:
@@ -105,7 +101,7 @@ def distilling() -> str:
             *(f"{row[key]:.1%}" if key in row else "" for key in ("agreement", "handed_on")),
             rounded(row["rate"]),
             f"{rounded(row['rate'] / row[rival])}× {whose}" if rival else "",
-            row["size_mb"],
+            row.get("size_mb", ""),
         ]
 
     headings = ("Model", "Accuracy %", "Agreement", "Handed on", "Texts/s", "Rate", "Size MB")

@@ -7,7 +7,8 @@ from corpus import ROWS, TRAIN, tsv, write
 
 import fenlei
 from fenlei.training.schedule import Pace
-from fenlei.workflows import auto, extras
+from fenlei.workflows import extras
+from fenlei.workflows.auto import plan
 from fenlei.zoo.settings import Search
 
 AUTO = ("train", "sample", "--model", "auto", "--out", "m", "--threads", 1)
@@ -64,15 +65,15 @@ def test_ngram_is_saved_first_and_ctrl_c_keeps_it(cli, monkeypatch, tmp_path):
         saved.append(fenlei.load(tmp_path / "m").manifest.recipe)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(auto, "add_network", interrupt)
+    monkeypatch.setattr(plan, "add_network", interrupt)
     outcome = cli(*AUTO, "--time-budget", "1m")
     assert (outcome.code, saved) == (0, ["ngram"]) and "best so far" in outcome.err
     assert outcomes(fenlei.load("m"))["fast"] == "interrupted"
 
 
 def test_work_that_passes_the_budget_is_given_up(cli, monkeypatch, skip_time):
-    add_network = auto.add_network
-    monkeypatch.setattr(auto, "add_network", lambda *a: skip_time(70) or add_network(*a))
+    add_network = plan.add_network
+    monkeypatch.setattr(plan, "add_network", lambda *a: skip_time(70) or add_network(*a))
     assert cli(*AUTO, "--time-budget", "1m").code == 0
     model = fenlei.load("m")
     assert (model.manifest.recipe, outcomes(model)["fast"]) == ("ngram", "ran out of time")

@@ -4,7 +4,7 @@ import pytest
 from corpus import ROWS, TEST, TRAIN, tsv, write
 
 import fenlei
-from fenlei.workflows import arena
+from fenlei.workflows.experiments import arena
 
 QUICK = {"epochs": 1, "dim": 4, "textcnn:filters": 2}
 

@@ -17,7 +17,7 @@ import fenlei
 from fenlei.errors import SettingsError
 from fenlei.nn.pretrained import PretrainedEmbedder
 from fenlei.training.encoders import load_encoder
-from fenlei.workflows import int8
+from fenlei.workflows.fitting import int8
 
 SMALL = (TRAIN[0][:120], TRAIN[1][:120])
 

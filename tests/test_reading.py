@@ -10,6 +10,7 @@ from corpus import as_csv, tsv, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+import fenlei
 from fenlei.data.options import ReadOptions
 from fenlei.data.reader import read_file, read_held_out, read_splits
 from fenlei.errors import DataError, FenleiWarning
@@ -173,3 +174,11 @@ def test_a_first_text_that_is_a_column_name_is_data(tmp_path):
 def test_rows_after_a_very_long_first_record_are_read(tmp_path):
     first = json.dumps({"text": "a" * 3_000_000, "label": "体育"})
     assert read(write(tmp_path / "a.jsonl", f"{first}\n{JSON_LINES}"))[1:] == ROWS
+
+
+def test_a_label_with_half_a_character_is_refused_before_training(cli, tmp_path):
+    rows = ['{"text": "主队夺冠", "label": "好"}', '{"text": "股市下跌", "label": "差\\ud83d"}']
+    (tmp_path / "cut.jsonl").write_text("\n".join(rows), "utf-8")
+    assert cli("train", "cut.jsonl", "--out", "m").refused("line 2", "half of a character")
+    with pytest.raises(fenlei.FenleiError, match="Row 1: its label holds half"):
+        fenlei.train((["主队夺冠", "股市下跌"], ["好", "差\ud83d"]))

@@ -14,8 +14,8 @@ from fenlei.evaluation.findings import Finding, confusion, lead, verdict_of
 from fenlei.evaluation.significance import Interval
 from fenlei.evaluation.study_page import claim_cells
 from fenlei.progress import SILENT
-from fenlei.workflows import arena
-from fenlei.workflows.study_plan import Choices, make_plans
+from fenlei.workflows.experiments import arena
+from fenlei.workflows.experiments.study_plan import Choices, make_plans
 from fenlei.zoo.studies import STUDIES
 
 TINY = ("--set", "epochs=2", "--set", "embedding.dim=8", "--threads", 1)

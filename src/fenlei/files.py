@@ -47,6 +47,11 @@ def staged_file(target: Path) -> Iterator[Path]:
         staged.unlink(missing_ok=True)
 
 
+def write_text(target: Path, text: str) -> None:
+    with staged_file(target) as staged:
+        staged.write_bytes(text.encode(errors="backslashreplace"))
+
+
 @contextmanager
 def staged_folder(target: Path) -> Iterator[Path]:
     """Yield an empty folder beside `target`, which replaces it if the block ends well."""

@@ -18,9 +18,9 @@ from fenlei.errors import SettingsError
 from fenlei.inference.answers import Answer
 from fenlei.inference.model import Model
 from fenlei.workflows.answer_columns import written
+from fenlei.workflows.cluster.ray_session import LOCAL
 from fenlei.workflows.inputs import Reading
 from fenlei.workflows.predict import TextStream, answer_stream, open_texts, write_answers
-from fenlei.workflows.ray_session import LOCAL
 
 _INPUT = Option("--input", metavar="FILE", help="A table, or a text a line; - is standard input.")
 

@@ -10,11 +10,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from fenlei.arrays import Targets
 from fenlei.errors import DataError
 
 # One name; or, in multi-label data, every row's names in order, perhaps none.
 Label = str | tuple[str, ...]
 
+BROKEN_LABEL = "its label holds half of a character, as a cut emoji does. Write it again."
 _PER_ROW = ("texts", "labels", "places", "groups", "times")
 _HASHED_AT_ONCE = 10_000
 
@@ -102,10 +104,30 @@ class Dataset:
         return digest.hexdigest()
 
 
+def targets_of(data: Dataset, labels: list[str]) -> Targets:
+    numbers = {label: number for number, label in enumerate(labels)}
+    pairs = (
+        (row, numbers[name]) for row, label in enumerate(data.labels) for name in names_of(label)
+    )
+    rows, columns = np.fromiter(pairs, np.dtype((np.int64, 2))).T
+    if not data.is_multilabel:
+        return columns.copy()
+    flags = np.zeros((len(data), len(labels)), bool)
+    flags[rows, columns] = True
+    return flags
+
+
 def _name(index: int, label: object) -> str:
     if label is None or label != label or not str(label).strip():  # NaN is not itself
         raise DataError(f"Row {index} has no label. Label it, or leave it out.")
-    return str(label).strip()
+    if is_broken(name := str(label).strip()):
+        raise DataError(f"Row {index}: {BROKEN_LABEL}")
+    return name
+
+
+def is_broken(name: str) -> bool:
+    """Whether it holds a lone surrogate, which JSON can carry and a saved model cannot."""
+    return not name.isascii() and any("\ud800" <= character <= "\udfff" for character in name)
 
 
 @dataclass(frozen=True)

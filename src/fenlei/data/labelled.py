@@ -8,7 +8,7 @@ from pathlib import Path
 from fenlei.data import class_folders, limits
 from fenlei.data.class_names import class_names
 from fenlei.data.columns import assign_roles, find_column
-from fenlei.data.dataset import Dataset, Label, names_of
+from fenlei.data.dataset import BROKEN_LABEL, Dataset, Label, is_broken, names_of
 from fenlei.data.formats import open_table
 from fenlei.data.grid import is_blank
 from fenlei.data.labels import NO_SEPARATOR, find_separator, label_of, split
@@ -39,10 +39,13 @@ def read_together(
     if listed:
         parts = {cell: tuple(sorted({listed[1][name] for name in parts[cell]})) for cell in parts}
     labels: dict[Label, Label] = {c: p if is_multilabel else "".join(p) for c, p in parts.items()}
+    broken = {cell for cell in cells if any(map(is_broken, parts[cell]))}
     datasets = {}
     for name, data in raw.items():
         if not is_multilabel and "" in data.labels:
             raise DataError(f"{data.name}, line {data.places[data.labels.index('')]}: {_NO_LABEL}")
+        if broken and (rows := [row for row, cell in enumerate(data.labels) if cell in broken]):
+            raise DataError(f"{data.name}, line {data.places[rows[0]]}: {BROKEN_LABEL}")
         remarks = [f"{len(data):,} rows", data.reading]
         if is_multilabel:
             remarks.append(

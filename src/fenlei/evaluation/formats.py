@@ -14,7 +14,7 @@ def standing_rows(comparison: Comparison) -> list[list[str]]:
             _spread(model.macro_f1),
             str(len(model.folders)),
             _duration(model.train_seconds),
-            f"{float(f'{model.texts_per_second:.2g}'):,.0f}",
+            rounded(model.texts_per_second),
             f"{model.size_bytes / 1e6:.1f} MB",
         ]
         for model in comparison.models
@@ -26,7 +26,7 @@ DIFFERENCE_HEADINGS = ("model", "against", "accuracy", "points", "macro-F1", "po
 
 def difference_row(found: Difference) -> list[str]:
     scores = (found.accuracy, found.macro_f1)
-    cells = (cell for score in scores for cell in (score.verdict, _points(score)))
+    cells = (cell for score in scores for cell in (score.verdict, points(score)))
     return [found.model, found.against, *cells]
 
 
@@ -42,8 +42,13 @@ def _spread(spread: Spread) -> str:
     return f"{spread.mean * 100:.2f}" + ("" if spread.sd is None else f" ± {spread.sd * 100:.2f}")
 
 
-def _points(gap: Interval) -> str:
+def points(gap: Interval) -> str:
     return f"{gap.value * 100:+.2f} ({gap.low * 100:+.2f} to {gap.high * 100:+.2f})"
+
+
+def rounded(timing: float) -> str:
+    """Two significant digits, which is all that a timing can support."""
+    return f"{float(f'{timing:.2g}'):,.10g}"
 
 
 def _duration(seconds: float | None) -> str:

@@ -8,7 +8,7 @@ import jinja2
 from fenlei.evaluation import formats
 from fenlei.evaluation.charts import Axis, Chart, Point
 from fenlei.evaluation.comparison import Comparison
-from fenlei.files import staged_file
+from fenlei.files import write_text
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("fenlei.evaluation"),
@@ -22,9 +22,7 @@ _TEMPLATES.filters |= {"percent": "{:.1%}".format, "number": "{:,}".format}
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    page = _TEMPLATES.get_template(template).render(values)
-    with staged_file(path) as staged:
-        staged.write_text(page, encoding="utf-8", errors="replace")
+    write_text(path, _TEMPLATES.get_template(template).render(values))
 
 
 def write_comparison(path: Path, comparison: Comparison) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fenlei.evaluation.charts import Axis, Chart, Point
 from fenlei.evaluation.findings import SCORES, Finding, Findings, SetFindings
+from fenlei.evaluation.formats import points, rounded
 from fenlei.evaluation.pages import write_page
 
 PLOTS = "plots"
@@ -22,7 +23,7 @@ def claim_cells(claim: Finding) -> list[str]:
     if (lead := claim.ours) and is_time:
         ours = f"{1 - lead.value:.2f}× the time"
     elif lead:
-        ours = f"{lead.value * 100:+.2f} ({lead.low * 100:+.2f} to {lead.high * 100:+.2f})"
+        ours = points(lead)
         if claim.paper and claim.verdict != "contradicted" and claim.paper > lead.high * 100:
             verdict += "; less than claimed"
     title = f"`{claim.model}` {what} `{claim.against}`"
@@ -68,7 +69,7 @@ def _models(found: SetFindings) -> str:
         [
             ", ".join([f"`{name}`", *(f"{key} {value}" for key, value in model.chosen.items())]),
             *(f"{model.scores[score] * 100:.2f}" for score in SCORES),
-            f"{float(f'{model.train_seconds:.2g}'):,g} s",
+            f"{rounded(model.train_seconds)} s",
         ]
         for name, model in found.models.items()
     )
@@ -86,9 +87,9 @@ def _plots(findings: Findings, place: int) -> Iterator[tuple[str, dict[str, obje
         yield f"{stem}-epochs.svg", {"title": "Dev accuracy by epoch", "chart": chart}
     if (sweep := found.sweep) and found.models.keys() >= set(sweep.arms.values()):
         scores = [found.models[name].scores[sweep.metric] for name in sweep.arms.values()]
-        points = [Point(place, score, f"{score:.2%}") for place, score in enumerate(scores)]
+        dots = [Point(place, score, f"{score:.2%}") for place, score in enumerate(scores)]
         title = f"test {_NAMES.get(sweep.metric, sweep.metric)}"
-        chart = _chart(Axis.steps(sweep.title, list(sweep.arms)), title, {"": points})
+        chart = _chart(Axis.steps(sweep.title, list(sweep.arms)), title, {"": dots})
         yield f"{stem}-sweep.svg", {"title": f"Score by {sweep.title}", "chart": chart}
     if 0 < len(found.confusion) <= _MOST_LABELS:
         title = f"{shown[0]}: true labels in rows, answers in columns"
@@ -99,5 +100,5 @@ def _plots(findings: Findings, place: int) -> Iterator[tuple[str, dict[str, obje
 
 
 def _chart(x: Axis, title: str, series: dict[str, list[Point]]) -> Chart:
-    values = [point.y for points in series.values() for point in points]
+    values = [point.y for line in series.values() for point in line]
     return Chart(x, Axis.linear(title, values, percent=True), series, legend_top=170, width=420)

@@ -18,7 +18,7 @@ from fenlei.inference.model import Model
 from fenlei.progress import Progress
 from fenlei.serve import limits
 from fenlei.serve.limits import Refusal, too_busy
-from fenlei.workflows.budget import Bounded, OutOfTime
+from fenlei.workflows.auto.budget import Bounded, OutOfTime
 from fenlei.workflows.inputs import Reading
 from fenlei.workflows.predict import predict_file
 

@@ -1,1 +1,1 @@
-"""From arrays to weights. All but `linear` needs torch."""
+"""From arrays to weights. The linear model needs no torch; networks do."""

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from fenlei.config import read_config
-from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.dataset import Dataset, Splits, targets_of
 from fenlei.data.options import ReadOptions
 from fenlei.errors import DataError, TrainingError, some, warn
 from fenlei.evaluation.comparison import Comparison, Run, summarize
 from fenlei.evaluation.pages import write_comparison
-from fenlei.files import StrPath
+from fenlei.files import StrPath, write_text
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.arena import Arena, check_seeds, fixed_splits
-from fenlei.workflows.contenders import Saved, Trainee, choose_contenders
+from fenlei.workflows.experiments.arena import Arena, check_seeds, fixed_splits
+from fenlei.workflows.experiments.contenders import Saved, Trainee, choose_contenders
+from fenlei.workflows.experiments.run_store import RunStore
+from fenlei.workflows.fitting.job import check_run
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
-from fenlei.workflows.job import check_run, targets_of
-from fenlei.workflows.run_store import RunStore, write_text
 
 JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
 

@@ -19,15 +19,15 @@ from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.inference.scorers import Scored
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.answer_cache import AnswerCache
-from fenlei.workflows.blending import CASCADE, blend
-from fenlei.workflows.candidate import add_scores, rate_of
-from fenlei.workflows.evaluate import outcomes_of, run_model
-from fenlei.workflows.fitting import fit
+from fenlei.workflows.fitting.answer_cache import AnswerCache
+from fenlei.workflows.fitting.blending import CASCADE, blend
+from fenlei.workflows.fitting.candidate import add_scores, rate_of
+from fenlei.workflows.fitting.fit import fit
+from fenlei.workflows.fitting.job import Job, check_run, record_of
+from fenlei.workflows.fitting.teaching import Pool, answered, beside, read_pool, with_lessons
 from fenlei.workflows.inputs import Data, Reading, as_model, as_splits, reading_as
-from fenlei.workflows.job import Job, check_run, record_of
 from fenlei.workflows.recipes import choose_recipe
-from fenlei.workflows.teaching import Pool, answered, beside, read_pool, with_lessons
+from fenlei.workflows.scoring import outcomes_of, run_model
 from fenlei.workflows.training_data import divide, rows_within, same_kind, train_and_dev
 from fenlei.zoo.ours import CASCADE_HAND_ON, NGRAM
 from fenlei.zoo.settings import Search

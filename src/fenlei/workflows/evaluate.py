@@ -6,21 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
-
-from fenlei.arrays import Bools, Floats
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
-from fenlei.errors import SettingsError, some, warn
+from fenlei.errors import SettingsError, warn
 from fenlei.evaluation.metrics import Scores, score
-from fenlei.evaluation.outcomes import ABSTAINED, MultiOutcomes, Outcomes, SingleOutcomes
 from fenlei.evaluation.threshold import check_target, find_threshold
 from fenlei.files import StrPath, check_writable
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_model, reading_as
-from fenlei.workflows.job import targets_of
-from fenlei.workflows.predict import slices_for
+from fenlei.workflows.scoring import outcomes_of, run_model, unseen_labels
 from fenlei.workflows.training_data import same_kind
 
 _EXPLAINING_SECONDS = 4
@@ -84,41 +79,7 @@ def _cautions(model: Model, data: Dataset) -> list[str]:
     return cautions
 
 
-def unseen_labels(model: Model, data: Dataset) -> list[str]:
-    """Warn of labels that the model cannot give, and return the warning, if any."""
-    if not (unseen := sorted(set(data.label_counts()) - set(model.labels))):
-        return []
-    caution = (
-        f"{data.title}: the model was not trained on {some(unseen)}, so rows with those labels "
-        "count as wrong."
-    )
-    warn(caution)
-    return [caution]
-
-
 def _highlighter(model: Model) -> Callable[[str], list[tuple[str, float]]]:
     """Explains texts while the time allows; a slow model's later ones stay unmarked."""
     deadline = time.monotonic() + _EXPLAINING_SECONDS
     return lambda text: model.explain(text).pieces() if time.monotonic() < deadline else [(text, 0)]
-
-
-def run_model(model: Model, data: Dataset, progress: Progress) -> tuple[Floats, Bools]:
-    """`Model.logits`, with progress."""
-    results = []
-    with progress.task(f"Scoring {len(data):,} rows", len(data)) as advance:
-        for rows in slices_for(model, data.texts):
-            results.append(model.logits(data.texts[rows]))
-            advance(len(results[-1][0]))
-    logits, known = zip(*results, strict=True)
-    return np.concatenate(logits), np.concatenate(known)
-
-
-def outcomes_of(model: Model, data: Dataset, logits: Floats, known: Bools) -> Outcomes:
-    labels = model.labels + sorted(set(data.label_counts()) - set(model.labels))
-    targets, probabilities = targets_of(data, labels), model.calibrate(logits, known)
-    if (thresholds := model.manifest.calibration.thresholds) is None:
-        predicted = np.where(known, logits.argmax(axis=1), ABSTAINED)
-        return SingleOutcomes(labels, targets, predicted, probabilities.max(axis=1) * known)
-    unseen = ((0, 0), (0, len(labels) - len(model.labels)))
-    given = np.pad(probabilities >= thresholds, unseen)
-    return MultiOutcomes(labels, targets, given, np.pad(probabilities, unseen))

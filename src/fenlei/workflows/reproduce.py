@@ -11,16 +11,16 @@ from fenlei.data.options import ReadOptions
 from fenlei.errors import SettingsError, TrainingError
 from fenlei.evaluation.findings import Findings
 from fenlei.evaluation.study_page import PLOTS, study_markdown, write_plots
-from fenlei.files import StrPath
+from fenlei.files import StrPath, write_text
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.arena import Arena, check_seeds
+from fenlei.workflows.experiments.arena import Arena, check_seeds
+from fenlei.workflows.experiments.run_store import RunStore, claim_folder
+from fenlei.workflows.experiments.study_plan import REDUCED, Choices, make_plans
+from fenlei.workflows.experiments.study_runs import StudyRuns, roughly
+from fenlei.workflows.experiments.verdicts import judge, without_data
 from fenlei.workflows.extras import require_extra
+from fenlei.workflows.fitting.job import check_run
 from fenlei.workflows.inputs import Reading
-from fenlei.workflows.job import check_run
-from fenlei.workflows.run_store import RunStore, claim_folder, write_text
-from fenlei.workflows.study_plan import REDUCED, Choices, make_plans
-from fenlei.workflows.study_runs import StudyRuns, roughly
-from fenlei.workflows.verdicts import judge, without_data
 from fenlei.zoo.studies import get_study
 
 JSON_FILE, PAGE_FILE = "results.json", "results.md"

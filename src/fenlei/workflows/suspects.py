@@ -8,13 +8,12 @@ from scipy.sparse import csr_array
 
 from fenlei.arrays import Bools, Floats, Ints, membership
 from fenlei.data.audit import Finding, plain
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Dataset, targets_of
 from fenlei.inference.model import calibrate
 from fenlei.progress import SILENT, Progress
 from fenlei.training.linear import fit_linear
-from fenlei.workflows.calibrate import fit_calibration
-from fenlei.workflows.fit_linear import Features
-from fenlei.workflows.job import targets_of
+from fenlei.workflows.fitting.calibrate import fit_calibration
+from fenlei.workflows.fitting.linear import Features
 from fenlei.zoo.settings import Ngrams, Solver
 
 FOLDS = 4

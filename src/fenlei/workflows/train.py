@@ -13,13 +13,13 @@ from fenlei.errors import SettingsError, warn
 from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.auto import search
-from fenlei.workflows.candidate import add_scores
-from fenlei.workflows.fitting import fit
+from fenlei.workflows.auto.plan import search
+from fenlei.workflows.fitting.candidate import add_scores
+from fenlei.workflows.fitting.fit import fit
+from fenlei.workflows.fitting.job import Job, check_run, record_of
+from fenlei.workflows.fitting.teaching import Pool, beside, read_pool
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
-from fenlei.workflows.job import Job, check_run, record_of
 from fenlei.workflows.recipes import choose_recipe, why_default
-from fenlei.workflows.teaching import Pool, beside, read_pool
 from fenlei.workflows.training_data import (
     check_trainable,
     imbalance,

@@ -10,17 +10,17 @@ from fenlei.bundle.members import member, slimmed
 from fenlei.data.dataset import Dataset
 from fenlei.errors import SettingsError, warn
 from fenlei.inference.model import Model
-from fenlei.workflows.answer_cache import AnswerCache
-from fenlei.workflows.blending import BLEND, blend
-from fenlei.workflows.budget import Bounded, Budget, OutOfTime, spell
-from fenlei.workflows.candidate import Candidate, add_scores, rate_of
+from fenlei.workflows.auto.budget import Bounded, Budget, OutOfTime, spell
+from fenlei.workflows.auto.forecast import EncoderForecast, ngram_seconds
+from fenlei.workflows.auto.trials import Trials, Tried
 from fenlei.workflows.extras import has_extra
-from fenlei.workflows.fitting import add_network, fit
-from fenlei.workflows.forecast import EncoderForecast, ngram_seconds
-from fenlei.workflows.job import Job
+from fenlei.workflows.fitting.answer_cache import AnswerCache
+from fenlei.workflows.fitting.blending import BLEND, blend
+from fenlei.workflows.fitting.candidate import Candidate, add_scores, rate_of
+from fenlei.workflows.fitting.fit import add_network, fit
+from fenlei.workflows.fitting.job import Job
+from fenlei.workflows.fitting.teaching import answered, with_lessons
 from fenlei.workflows.recipes import encoder_for
-from fenlei.workflows.teaching import answered, with_lessons
-from fenlei.workflows.trials import Trials, Tried
 from fenlei.zoo.ours import FAST, NGRAM
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Recipe

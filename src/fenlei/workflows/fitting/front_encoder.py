@@ -9,8 +9,8 @@ from fenlei.nn.pretrained import PretrainedEmbedder, layer_stack
 from fenlei.text.pieces import PieceFeaturizer
 from fenlei.text.tokens import PieceSpec
 from fenlei.training.encoders import config_of, empty_encoder, load_encoder, positions_of
-from fenlei.workflows.front import Front
-from fenlei.workflows.job import Job, fit_normalizer
+from fenlei.workflows.fitting.front import Front
+from fenlei.workflows.fitting.job import Job, fit_normalizer
 from fenlei.workflows.recipes import encoder_for
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.settings import Pieces

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from fenlei.bundle.manifest import Trial
 from fenlei.errors import FenleiError, SettingsError
 from fenlei.inference.model import Model
-from fenlei.workflows.budget import OutOfTime
-from fenlei.workflows.candidate import Candidate, rate_of
-from fenlei.workflows.job import Job
+from fenlei.workflows.auto.budget import OutOfTime
+from fenlei.workflows.fitting.candidate import Candidate, rate_of
+from fenlei.workflows.fitting.job import Job
 from fenlei.zoo.settings import Search
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
 from fenlei.text.normalize import Normalizer
 from fenlei.text.words import is_spaced
-from fenlei.workflows.job import Job
+from fenlei.workflows.fitting.job import Job
 from fenlei.zoo.settings import Pieces
 
 _SAMPLE_CHARACTERS = 200_000

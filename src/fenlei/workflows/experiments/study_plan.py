@@ -12,8 +12,8 @@ from fenlei.data.options import ReadOptions
 from fenlei.errors import DataError, SettingsError
 from fenlei.files import StrPath
 from fenlei.progress import Progress
-from fenlei.workflows.arena import fixed_splits
-from fenlei.workflows.contenders import Trainee, settings_for
+from fenlei.workflows.experiments.arena import fixed_splits
+from fenlei.workflows.experiments.contenders import Trainee, settings_for
 from fenlei.workflows.inputs import as_splits
 from fenlei.workflows.recipes import encoder_for
 from fenlei.zoo.parts import Embedding, Pretrained

@@ -13,8 +13,8 @@ from fenlei.nn.embedders import TableEmbedder
 from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.tokens import TokenFeaturizer, TokenSpec, Unit
 from fenlei.text.words import is_spaced
-from fenlei.workflows.front import Front
-from fenlei.workflows.job import Job, fit_normalizer
+from fenlei.workflows.fitting.front import Front
+from fenlei.workflows.fitting.job import Job, fit_normalizer
 from fenlei.zoo.parts import Embedding
 from fenlei.zoo.settings import Tokens
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import PurePath
 
 from fenlei.arrays import Ints
+from fenlei.data.dataset import targets_of
 from fenlei.evaluation.findings import (
     Finding,
     SetFindings,
@@ -13,10 +14,9 @@ from fenlei.evaluation.findings import (
     measure,
     verdict_of,
 )
-from fenlei.workflows.arena import Arena
-from fenlei.workflows.job import targets_of
-from fenlei.workflows.study_plan import Choices, Plan
-from fenlei.workflows.study_runs import Results
+from fenlei.workflows.experiments.arena import Arena
+from fenlei.workflows.experiments.study_plan import Choices, Plan
+from fenlei.workflows.experiments.study_runs import Results
 from fenlei.zoo.study import Claim, Experiment, Study
 
 

@@ -10,13 +10,13 @@ import safetensors.numpy
 
 from fenlei.bundle.manifest import NORMALIZER, Manifest, Probe, Scorer
 from fenlei.bundle.storage import Bundle
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Dataset, targets_of
 from fenlei.evaluation.metrics import main_score, score
 from fenlei.inference.model import Model
 from fenlei.inference.scorers import Scored
-from fenlei.workflows.calibrate import fit_calibration
-from fenlei.workflows.evaluate import outcomes_of, run_model, unseen_labels
-from fenlei.workflows.job import Fitted, Job, targets_of
+from fenlei.workflows.fitting.calibrate import fit_calibration
+from fenlei.workflows.fitting.job import Fitted, Job
+from fenlei.workflows.scoring import outcomes_of, run_model, unseen_labels
 
 _PROBE_TEXTS = (
     "主队终场前扳平比分，球迷齐声欢呼",

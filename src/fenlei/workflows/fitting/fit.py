@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from fenlei.bundle.members import member
-from fenlei.workflows.answer_cache import AnswerCache
-from fenlei.workflows.blending import ANY_WEIGHT, blend
-from fenlei.workflows.candidate import Candidate
-from fenlei.workflows.job import Job
+from fenlei.workflows.fitting.answer_cache import AnswerCache
+from fenlei.workflows.fitting.blending import ANY_WEIGHT, blend
+from fenlei.workflows.fitting.candidate import Candidate
+from fenlei.workflows.fitting.job import Job
 from fenlei.zoo.ours import linear_part
 from fenlei.zoo.settings import Blending
 
@@ -16,9 +16,9 @@ def fit(job: Job) -> Candidate:
         return add_network(fit(replace(job, recipe=linear_part(job.recipe))), job)
     if job.recipe.needs_torch:
         return _network(job)
-    from fenlei.workflows import fit_linear
+    from fenlei.workflows.fitting import linear
 
-    return Candidate.of(fit_linear.fit(job), job)
+    return Candidate.of(linear.fit(job), job)
 
 
 def add_network(linear: Candidate, job: Job) -> Candidate:
@@ -39,6 +39,6 @@ def add_network(linear: Candidate, job: Job) -> Candidate:
 
 
 def _network(job: Job) -> Candidate:
-    from fenlei.workflows import fit_network
+    from fenlei.workflows.fitting import network
 
-    return Candidate.of(fit_network.fit(job), job)
+    return Candidate.of(network.fit(job), job)

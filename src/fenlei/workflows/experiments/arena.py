@@ -15,9 +15,9 @@ from fenlei.evaluation.comparison import Run
 from fenlei.evaluation.outcomes import ABSTAINED
 from fenlei.inference.model import Model
 from fenlei.progress import Progress
-from fenlei.workflows.contenders import Saved, Trainee
-from fenlei.workflows.evaluate import run_model
-from fenlei.workflows.run_store import RunStore
+from fenlei.workflows.experiments.contenders import Saved, Trainee
+from fenlei.workflows.experiments.run_store import RunStore
+from fenlei.workflows.scoring import run_model
 from fenlei.workflows.train import train
 from fenlei.workflows.training_data import check_trainable, divide, same_kind, train_and_dev
 
@@ -78,7 +78,7 @@ class Arena:
     def _train(self, trainee: Trainee, seed: int, folder: Path) -> Run:
         self.progress.note(f"{trainee.name}, seed {seed}:")
         if trainee.recipe.needs_torch:  # so that the first network is not charged for the import
-            import_module("fenlei.workflows.fit_network")
+            import_module("fenlei.workflows.fitting.network")
         started = time.perf_counter()
         model = train(
             replace(self.splits, test=None),

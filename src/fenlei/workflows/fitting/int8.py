@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from fenlei.bundle.manifest import GRAPH, EncoderScorer
+from fenlei.data.dataset import targets_of
 from fenlei.evaluation.selection import dev_scores
 from fenlei.inference.backends import NetworkBackend
 from fenlei.training.quantize import quantize_encoder
-from fenlei.workflows.job import Fitted, Job, targets_of
+from fenlei.workflows.fitting.job import Fitted, Job
 from fenlei.zoo.parts import Pretrained
 
 MOST_LOSS = 0.005

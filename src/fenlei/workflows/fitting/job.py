@@ -3,13 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import safetensors.numpy
 
-from fenlei.arrays import Floats, Targets
+from fenlei.arrays import Floats
 from fenlei.bundle.manifest import NORMALIZER, DataRecord, Scorer
 from fenlei.bundle.storage import Bundle
-from fenlei.data.dataset import Dataset, names_of
+from fenlei.data.dataset import Dataset
 from fenlei.errors import SettingsError, suggest
 from fenlei.progress import Progress
 from fenlei.text.normalize import Normalizer
@@ -58,19 +57,6 @@ def check_run(seed: int, threads: int | None, device: str) -> None:
         raise SettingsError(f"threads is {threads}. Give 1 or more.")
     if device not in DEVICES:
         raise SettingsError(f"There is no device {device!r}. {suggest(device, DEVICES)}")
-
-
-def targets_of(data: Dataset, labels: list[str]) -> Targets:
-    numbers = {label: number for number, label in enumerate(labels)}
-    pairs = (
-        (row, numbers[name]) for row, label in enumerate(data.labels) for name in names_of(label)
-    )
-    rows, columns = np.fromiter(pairs, np.dtype((np.int64, 2))).T
-    if not data.is_multilabel:
-        return columns.copy()
-    flags = np.zeros((len(data), len(labels)), bool)
-    flags[rows, columns] = True
-    return flags
 
 
 def fit_normalizer(job: Job, *, lower: bool = True) -> Normalizer:

@@ -8,11 +8,12 @@ import safetensors.numpy
 from scipy.sparse import csr_array, vstack
 
 from fenlei.bundle.manifest import LINEAR, LinearScorer
+from fenlei.data.dataset import targets_of
 from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
 from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.words import is_spaced
 from fenlei.training.linear import fit_linear
-from fenlei.workflows.job import Fitted, Job, targets_of
+from fenlei.workflows.fitting.job import Fitted, Job
 from fenlei.zoo.settings import Ngrams, Solver
 
 

@@ -7,12 +7,13 @@ import numpy as np
 from fenlei.bundle.manifest import BlendScorer
 from fenlei.bundle.members import member_files
 from fenlei.bundle.storage import Bundle
+from fenlei.data.dataset import targets_of
 from fenlei.evaluation.gating import choose_gate
 from fenlei.inference.model import Model
 from fenlei.inference.scorers import certainty, mix, rescale
-from fenlei.workflows.answer_cache import AnswerCache
-from fenlei.workflows.candidate import Candidate, manifest_for
-from fenlei.workflows.job import Job, targets_of
+from fenlei.workflows.fitting.answer_cache import AnswerCache
+from fenlei.workflows.fitting.candidate import Candidate, manifest_for
+from fenlei.workflows.fitting.job import Job
 
 BLEND, CASCADE = "blend", "cascade"
 ANY_WEIGHT = (0.2, 0.35, 0.5, 0.65, 0.8, 1.0)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fenlei.errors import warn
 from fenlei.evaluation.comparison import Run
 from fenlei.progress import Progress
-from fenlei.workflows.arena import Arena
-from fenlei.workflows.study_plan import Entry, Plan
+from fenlei.workflows.experiments.arena import Arena
+from fenlei.workflows.experiments.study_plan import Entry, Plan
 
 _USUAL_FLOPS = 200e9  # of the core on which the arms' minutes were taken
 _SCRATCH_SPEEDUP = 20  # at most: small networks cannot keep a GPU busy

@@ -8,14 +8,14 @@ import numpy as np
 
 from fenlei.arrays import Floats, membership
 from fenlei.data import limits
-from fenlei.data.dataset import Dataset, Label
+from fenlei.data.dataset import Dataset, Label, targets_of
 from fenlei.data.options import ReadOptions
 from fenlei.errors import DataError
 from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.inference.scorers import Scored
 from fenlei.progress import Progress
-from fenlei.workflows.job import Job, targets_of
+from fenlei.workflows.fitting.job import Job
 from fenlei.workflows.predict import open_texts
 from fenlei.workflows.training_data import duplicate_keys
 

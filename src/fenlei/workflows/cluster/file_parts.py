@@ -17,7 +17,7 @@ from fenlei.data.parquet import types_of
 from fenlei.data.table import Row
 from fenlei.errors import FenleiError, FenleiWarning
 from fenlei.progress import SILENT
-from fenlei.workflows.batch_predictor import on_worker
+from fenlei.workflows.cluster.batch_predictor import on_worker
 from fenlei.workflows.predict import TextStream, open_texts, write_answers
 
 Batch = dict[str, Any]

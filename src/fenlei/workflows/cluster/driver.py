@@ -14,11 +14,11 @@ from fenlei.files import StrPath, check_writable, is_litter, staged_folder
 from fenlei.inference.answers import check_choice
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
+from fenlei.workflows.cluster.file_parts import PartWriter, Report, read_parts, unpacked
+from fenlei.workflows.cluster.ray_session import LOCAL, ray_session
 from fenlei.workflows.extras import require_extra
-from fenlei.workflows.file_parts import PartWriter, Report, read_parts, unpacked
 from fenlei.workflows.inputs import Reading, as_model, reading_as
 from fenlei.workflows.predict import chunk_size, open_texts
-from fenlei.workflows.ray_session import LOCAL, ray_session
 
 FORMATS = ("parquet", "jsonl", "csv", "tsv")
 

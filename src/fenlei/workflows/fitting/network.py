@@ -7,7 +7,7 @@ import torch
 
 from fenlei.bundle.manifest import GRAPH, WEIGHTS
 from fenlei.bundle.storage import Bundle
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Dataset, targets_of
 from fenlei.errors import warn
 from fenlei.nn.build import build_network
 from fenlei.nn.network import Network
@@ -19,9 +19,9 @@ from fenlei.training.loop import Examples, Trainer
 from fenlei.training.losses import loss_for
 from fenlei.training.runner import Runner
 from fenlei.training.schedule import Schedule
-from fenlei.workflows.front import Front
-from fenlei.workflows.int8 import try_int8
-from fenlei.workflows.job import Fitted, Job, targets_of
+from fenlei.workflows.fitting.front import Front
+from fenlei.workflows.fitting.int8 import try_int8
+from fenlei.workflows.fitting.job import Fitted, Job
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.settings import Training
@@ -57,10 +57,10 @@ def fit(job: Job) -> Fitted:
 
 def _prepare(job: Job) -> Front:
     if job.recipe.has(Pretrained):
-        from fenlei.workflows import front_encoder
+        from fenlei.workflows.fitting import front_encoder
 
         return front_encoder.prepare(job)
-    from fenlei.workflows import front_table
+    from fenlei.workflows.fitting import front_table
 
     return front_table.prepare(job)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from fenlei.data.dataset import Splits
 from fenlei.errors import FenleiError
 from fenlei.evaluation.comparison import Run
-from fenlei.files import check_writable, staged_file
+from fenlei.files import check_writable, write_text
 
 _MARK = "data.json"
 
@@ -46,8 +46,3 @@ def claim_folder(mark: Path, content: str, other: str) -> None:
         raise FenleiError(f"{folder}: holds other files. Choose a new or empty folder for --out.")
     else:
         write_text(mark, content + "\n")
-
-
-def write_text(path: Path, text: str) -> None:
-    with staged_file(path) as staged:
-        staged.write_bytes(text.encode(errors="backslashreplace"))

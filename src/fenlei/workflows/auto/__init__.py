@@ -1,0 +1,1 @@
+"""The search for the best model that a time budget allows."""

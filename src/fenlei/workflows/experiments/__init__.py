@@ -1,0 +1,1 @@
+"""Runs of several models on the same splits, for `compare` and `reproduce`."""
