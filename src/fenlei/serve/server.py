@@ -73,9 +73,12 @@ def _worker_app(folder: Path, threads: int | None, limits: Limits) -> FastAPI:
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, TypeError) as error:  # the latter for a name that cannot be encoded
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise SettingsError(
             f"Cannot listen on {host}, port {port}: {cause}. Give another --port or --host."
         ) from None
+    # Connections inherit it. Without uvloop, a reply's body would otherwise wait for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
