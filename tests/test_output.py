@@ -30,6 +30,16 @@ def test_every_format_keeps_the_columns_and_the_order(ngram, tmp_path, ending):
     assert [row[2] for row in rows] == ["体育", "", "财经"]
 
 
+@pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "xlsx", "parquet"])
+def test_half_an_emoji_is_written_as_its_escape(ngram, tmp_path, ending):
+    source = write(tmp_path / "in.jsonl", json.dumps({"text": "主队夺冠\ud83d", "\ud83d": 1}))
+    fenlei.predict_file(ngram, source, tmp_path / f"out.{ending}")
+    with open_table(tmp_path / f"out.{ending}", ReadOptions(), labelled=False) as table:
+        ((_, (text, _, label, _)),) = table.rows
+    assert label == "体育"
+    assert (text, table.columns[1]) in [("主队夺冠" + half, half) for half in ("\ud83d", r"\ud83d")]
+
+
 def test_a_workbook_holds_no_formula(ngram, tmp_path):
     source = write(tmp_path / "in.txt", "=1+1\n#N/A\n")
     fenlei.predict_file(ngram, source, tmp_path / "out.xlsx")

@@ -97,6 +97,7 @@ def test_json_as_curl_and_notepad_send_it(client):
         ("/v1/file?format=exe", b"a", 422, "query.format"),
         ("/v1/file?encoding=%00", b"a", 422, "no encoding"),
         ("/v1/file?name=a.csv&text_column=b", b"text,id\na,1\n", 422, "a.csv"),
+        ("/v1/file?name=a.csv&text_column=" + "9" * 5000, b"text,id\na,1\n", 422, "a.csv"),
         ("/v1/file?name=a.xlsx", b"PK\3\4 broken", 422, "a.xlsx"),
         ("/v2/predict", {}, 404, "/openapi.json"),
         ("/health", {}, 405, "Method Not Allowed"),

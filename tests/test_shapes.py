@@ -134,6 +134,11 @@ def save_parquet(path, table):
     pq.write_table(pa.table(dict(zip(table[0], zip(*table[1:], strict=True), strict=True))), path)
 
 
+def parquet_of(cells):
+    pq.write_table(pa.table({"text": cells, "label": ["a"]}), sink := pa.BufferOutputStream())
+    return sink.getvalue().to_pybytes()
+
+
 def records_of(table):
     return [dict(zip(table[0], row, strict=True)) for row in table[1:]]
 
@@ -188,6 +193,11 @@ REFUSED = {
     "cut.json": (lambda: json.dumps(RECORDS)[:-1], "not valid JSON"),
     "cut.xlsx": (lambda: b"PK\3\4 and no more", "as a workbook"),
     "cut.parquet": (lambda: b"PAR1 and no more", "as Parquet"),
+    "gbk.parquet": (
+        lambda: parquet_of(pa.array(["主队".encode("gbk")]).view(pa.string())),
+        "as Parquet .*utf-8",
+    ),
+    "far-future.parquet": (lambda: parquet_of(pa.array([2**31 - 1], pa.date32())), "as Parquet"),
     "old.xls": (lambda: b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
     "unlabelled.txt": (lambda: SHAPES["fasttext.valid"] + "没有标签\n", "line 41: has no label"),
     "blank-label.csv": (lambda: as_csv([*ROWS, ("没有标签", " ")]), "line 41: has no label"),

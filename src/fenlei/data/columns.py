@@ -88,7 +88,7 @@ def find_column(table: Table, name: str, flag: str) -> int:
         for wanted in (name, names.key(name)):
             if spelled.count(wanted) == 1:
                 return spelled.index(wanted)
-    if name.isdecimal() and 1 <= int(name) <= len(table.columns):
+    if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(table.columns):
         return int(name) - 1
     raise DataError(
         f"{table.name}: no single column is named {name!r}, as {flag} asks. "

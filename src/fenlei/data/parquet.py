@@ -20,6 +20,7 @@ _READ_ROWS, _WRITE_ROWS = 1024, 8192
 def open_parquet(path: Path) -> Iterator[Table]:
     with _explained(path):
         file = pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
+        names, types = file.schema_arrow.names, file.schema_arrow.types
     with file:
         for group in range(file.num_row_groups):
             limits.check_unpacked_size(str(path), file.metadata.row_group(group).total_byte_size)
@@ -32,16 +33,18 @@ def open_parquet(path: Path) -> Iterator[Table]:
                         number += 1
                         yield number, list(cells)
 
-        schema = file.schema_arrow
-        yield Table(str(path), "Parquet", schema.names, True, rows(), types=schema.types)
+        yield Table(str(path), "Parquet", names, True, rows(), types=types)
 
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError) as error:
-        raise DataError(f"{path}: cannot be read as Parquet ({error}). Get it again.") from None
+    # The last two come from values that Python cannot hold, such as text that is not UTF-8.
+    except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
+        raise DataError(
+            f"{path}: cannot be read as Parquet ({error}). Get it again, or save it as CSV."
+        ) from None
 
 
 def write_parquet(
@@ -55,7 +58,7 @@ def write_parquet(
     rows = iter(rows)
     batch = list(islice(rows, _WRITE_ROWS))
     schema = pa.schema(
-        (column, _type(types.get(column), [row[place] for row in batch]))
+        (_utf8(column), _type(types.get(column), [row[place] for row in batch]))
         for place, column in enumerate(columns)
     )
     with pq.ParquetWriter(path, schema) as writer:
@@ -93,9 +96,7 @@ def _type(known: Any, cells: list[Any]) -> Any:
 def _array(name: str, field: Any, cells: Sequence[Any]) -> Any:
     values = [None if cell is ABSENT else cell for cell in cells]
     if field.type == pa.string():
-        values = [
-            v if v is None else cell_text(v).encode(errors="backslashreplace") for v in values
-        ]
+        values = [v if v is None else _utf8(cell_text(v)) for v in values]
     try:
         if pa.types.is_integer(field.type) and any(isinstance(v, float) and v % 1 for v in values):
             raise pa.ArrowInvalid("a fraction")
@@ -105,3 +106,7 @@ def _array(name: str, field: Any, cells: Sequence[Any]) -> Any:
             f"{name}: column {field.name!r} starts as {field.type} and later holds other values "
             f"({error}). Write .jsonl or .csv."
         ) from None
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # JSON can carry a lone surrogate

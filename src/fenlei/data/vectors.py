@@ -49,7 +49,7 @@ def _entries(source: Source) -> Iterator[tuple[int, str, str]]:
             continue
         if not dim:
             fields = text.split(" ")
-            if len(fields) == 2 and all(field.isdecimal() for field in fields):
+            if len(fields) == 2 and all(field.isdecimal() and len(field) < 20 for field in fields):
                 promised, dim = map(int, fields)
                 continue
             dim = len(fields) - 1
