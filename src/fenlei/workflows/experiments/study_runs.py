@@ -9,7 +9,7 @@ from fenlei.progress import Progress
 from fenlei.workflows.experiments.arena import Arena
 from fenlei.workflows.experiments.study_plan import Entry, Plan
 
-_USUAL_FLOPS = 200e9  # of the core on which the arms' minutes were taken
+_USUAL_FLOPS = 400e9  # of the core on which the arms' minutes were taken
 _SCRATCH_SPEEDUP = 20  # at most: small networks cannot keep a GPU busy
 
 
