@@ -33,14 +33,14 @@ def render(page: str) -> str:
 
 def draw(folder: Path) -> None:
     rows = [*tables.rows_of(PLOTTED_SET), *read_results("distilling")]
-    series: dict[str, list[Point]] = {"": [], "baselines": []}
+    series: dict[str, list[Point]] = {"": [], "other libraries": []}
     for row in rows:
         name = row["model"].replace("`", "").replace("bert teacher", "BERT (int8)")
         point = Point(row["rate"], row["accuracy"], f"{row['accuracy']:.2%}", name=name)
-        series["baselines" if name in tables.RIVALS else ""].append(point)
+        series["other libraries" if name in tables.RIVALS else ""].append(point)
     x = Axis.logarithmic("texts per second, one thread", [row["rate"] for row in rows])
     y = Axis.linear("test accuracy", [row["accuracy"] for row in rows], percent=True)
-    chart = Chart(x, y, series, lines=False, legend_top=230, width=720, height=340)
+    chart = Chart(x, y, series, lines=False, legend_top=250, width=720, height=340)
     write_page(folder / "speed.svg", "chart.svg", title="Accuracy against speed", chart=chart)
     for findings in tables.stored_studies():
         write_plots(findings, folder)

@@ -39,7 +39,7 @@ async function describe() {
   try {
     model = await ask("v1/model");
     $("lock").hidden = true;
-    say("model", `A ${model.recipe} model with ${model.labels.length} labels`);
+    say("model", `Model: ${model.recipe}, with ${model.labels.length} labels`);
     classify();
   } catch (error) {
     say("model", error.message, true);
