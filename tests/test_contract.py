@@ -16,6 +16,7 @@ from fenlei.text.normalize import Normalizer
 from fenlei.text.pieces import PieceFeaturizer
 from fenlei.text.tokens import TokenFeaturizer
 from fenlei.training.encoders import empty_encoder
+from fenlei.training.hardware import choose_precision
 from fenlei.training.losses import loss_for
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.registry import RECIPES
@@ -94,7 +95,9 @@ def trained(request, tmp_path_factory, encoder):
 
 
 @pytest.mark.parametrize("reduced", [False, True], ids=["float32", "bfloat16"])
-def test_every_parameter_gets_a_finite_gradient(trained, reduced):
+def test_every_parameter_gets_a_finite_gradient(trained, reduced, monkeypatch):
+    if reduced and choose_precision(torch.device("cpu")) == "float32":
+        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # torch's own kernels emulate
     network = trained.fresh_network()
     _, inputs = trained.inputs([*TEXTS[:6], "", "未知"])
     with torch.autocast("cpu", torch.bfloat16, enabled=reduced):

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from sklearn.svm import LinearSVC
 
 import fenlei
-from fenlei.errors import TrainingError
+from fenlei.errors import FenleiWarning, TrainingError
 from fenlei.training import export, svm
 from fenlei.training.batching import shuffled_batches
 
@@ -45,6 +45,14 @@ def test_early_stopping_keeps_the_best_epoch():
     accuracies = [epoch["dev_accuracy"] for epoch in manifest.history]
     assert len(accuracies) < 30
     assert manifest.scores["dev"]["accuracy"] == max(accuracies)
+
+
+def test_bfloat16_on_a_processor_without_it_becomes_float32(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    settings = {"epochs": 1, "precision": "bfloat16"}
+    with pytest.warns(FenleiWarning, match="no bfloat16 instructions"):
+        model = fenlei.train(TRAIN, "textrnn", settings=settings, device="cpu")
+    assert model.manifest.settings["training"]["precision"] == "float32"
 
 
 def test_a_diverging_run_saves_nothing(tmp_path):

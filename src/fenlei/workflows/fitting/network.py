@@ -89,6 +89,10 @@ def _plan(recipe: Recipe, train: Examples, device: torch.device) -> tuple[Recipe
         "precision": choose_precision(device),
     }
     recipe = recipe.configure({k: v for k, v in chosen.items() if getattr(settings, k) == "auto"})
+    if (device.type, settings.precision, chosen["precision"]) == ("cpu", "bfloat16", "float32"):
+        # A model's card brings the setting from another machine. Emulated, an LSTM cannot run.
+        warn("This processor has no bfloat16 instructions, so training uses float32.")
+        recipe = recipe.configure({"precision": "float32"})
     return recipe, replace(schedule, settings=recipe.section(Training))
 
 
