@@ -38,9 +38,10 @@ def draw(folder: Path) -> None:
         name = row["model"].replace("`", "").replace("bert teacher", "BERT (int8)")
         point = Point(row["rate"], row["accuracy"], f"{row['accuracy']:.2%}", name=name)
         series["other libraries" if name in tables.RIVALS else ""].append(point)
-    x = Axis.logarithmic("texts per second, one thread", [row["rate"] for row in rows])
+    rates = [row["rate"] for row in rows]
+    x = Axis.logarithmic("texts per second, one thread", [*rates, 4 * max(rates)])  # room for names
     y = Axis.linear("test accuracy", [row["accuracy"] for row in rows], percent=True)
-    chart = Chart(x, y, series, lines=False, legend_top=250, width=720, height=340)
+    chart = Chart(x, y, series, lines=False, legend_top=0, width=720, height=340)
     write_page(folder / "speed.svg", "chart.svg", title="Accuracy against speed", chart=chart)
     for findings in tables.stored_studies():
         write_plots(findings, folder)

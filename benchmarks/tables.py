@@ -1,6 +1,7 @@
 """The stored results as Markdown tables."""
 
 from collections import Counter
+from string import ascii_uppercase
 from typing import Any
 
 from measure import RESULTS, read_results
@@ -19,6 +20,24 @@ def called(model: str) -> str:
     return model if model in RIVALS else f"`{model}`"
 
 
+def _machines() -> dict[str, str]:
+    """Each description of hardware in the results, and its letter."""
+    rows = (row for path in RESULTS.glob("*.jsonl") for row in read_results(path.stem))
+    return dict(zip(sorted({row["hardware"] for row in rows}), ascii_uppercase, strict=False))
+
+
+def _machine(row: dict[str, Any]) -> str:
+    return _machines()[row["hardware"]]
+
+
+def _measured_on(*rows: dict[str, Any]) -> str:
+    return f"\nMachine {' and '.join(sorted(set(map(_machine, rows))))}.\n"
+
+
+def hardware() -> str:
+    return "".join(f"- Machine {letter}: {found}\n" for found, letter in _machines().items())
+
+
 def model_row(row: dict[str, Any]) -> list[object]:
     return [
         called(row["model"]),
@@ -31,6 +50,7 @@ def model_row(row: dict[str, Any]) -> list[object]:
         f"{row['peak_mb']:,}",
         f"{row['ece']:.3f}" if "ece" in row else "not measured",
         f"{row['one_text_seconds']:.2f} s" if "one_text_seconds" in row else "not measured",
+        _machine(row),
     ]
 
 
@@ -42,7 +62,7 @@ def rows_of(name: str) -> list[dict[str, Any]]:
 def models() -> str:
     headings = (
         *("Model", "Accuracy %", "Training", "vs fastText", "Texts/s", "vs fastText"),
-        *("Size MB", "Peak MB", "ECE", "One text"),
+        *("Size MB", "Peak MB", "ECE", "One text", "Machine"),
     )
     names = sorted({row["set"] for row in read_results("models")})
     return "\n".join(
@@ -73,22 +93,19 @@ def pretrained() -> str:
         *("Model", "Set", "Encoder", "Epochs", "Accuracy %", "Training, vs plain"),
         *("Epoch vs `bert`", "Texts/s, vs transformers", "Size MB", "Peak MB"),
     )
-    return table(headings, map(cells, sorted(results, key=lambda row: row["set"], reverse=True)))
+    rows = sorted(results, key=lambda row: row["set"], reverse=True)
+    return table(headings, map(cells, rows)) + _measured_on(*rows)
 
 
 def tasks() -> str:
-    rows = (item for row in read_results("tasks") for item in row["figures"].items())
-    return table(("What", "Result"), rows)
+    results = read_results("tasks")
+    rows = ((*item, _machine(row)) for row in results for item in row["figures"].items())
+    return table(("What", "Result", "Machine"), rows)
 
 
 def headline(*headings: str) -> str:
     rows = map(model_row, rows_of(HEADLINE_SET))
     return table(headings, ([row[i] for i in (0, 1, 2, 4)] for row in rows))
-
-
-def hardware() -> str:
-    rows = (row for path in RESULTS.glob("*.jsonl") for row in read_results(path.stem))
-    return "".join(f"- {machine}\n" for machine in sorted({row["hardware"] for row in rows}))
 
 
 def distilling() -> str:
@@ -105,7 +122,8 @@ def distilling() -> str:
         ]
 
     headings = ("Model", "Accuracy %", "Agreement", "Handed on", "Texts/s", "Rate", "Size MB")
-    return table(headings, map(cells, read_results("distilling")))
+    rows = read_results("distilling")
+    return table(headings, map(cells, rows)) + _measured_on(*rows)
 
 
 def budgets() -> str:
@@ -119,11 +137,12 @@ def budgets() -> str:
             *(f"{row[key] * 100:.2f}" for key in ("score", "ngram_score")),
             rounded(chosen["rate"]),
             f"{row['peak_mb']:,}",
+            _machine(row),
         ]
 
     headings = (
         *("Set", "Chosen", "Budget, threads", "Used", "Score %", "`ngram` %"),
-        *("Texts/s", "Peak MB"),
+        *("Texts/s", "Peak MB", "Machine"),
     )
     rows = sorted(read_results("budgets"), key=lambda row: (-row["minutes"], row["set"]))
     return table(headings, map(cells, rows), left=2)
@@ -161,7 +180,7 @@ def strain() -> str:
             f"{ray['ray_seconds']:.0f} s; {ray['alone_seconds']:.0f} s"
         ),
     }
-    return table(("What", "Result"), rows.items())
+    return table(("What", "Result"), rows.items()) + _measured_on(_serving("routes"), flood, ray)
 
 
 def _serving(task: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 22, 14, 46
+_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 22, 14, 46
 _LINE_HEIGHT = 14
 
 
@@ -86,7 +86,11 @@ class Chart:
         for point in sorted(named, key=lambda point: -point.y):
             size = 7 * len(point.name.encode()) + 9
             x, y = self.across(point.x), self.down(point.y) + 4
-            fits = x + size < self.width
+            covers_a_point = any(
+                0 < self.across(other.x) - x < size and abs(self.down(other.y) + 4 - y) < 10
+                for other in named
+            )
+            fits = x + size < self.width and not (covers_a_point and x - size > _LEFT)
             left, right = (x, x + size) if fits else (x - size, x)
             while any(
                 a < right and left < b and abs(y - row) < _LINE_HEIGHT for a, b, row in taken
