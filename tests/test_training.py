@@ -144,19 +144,38 @@ def test_length_is_a_feature_unless_turned_off():
     assert len(set(fenlei.train(data, "ngram", settings={"length": False}).predict(probes))) == 1
 
 
-def test_windows_reach_what_the_length_limit_cuts():
-    class Notes(fenlei.Progress):
-        def note(self, message):
-            notes.append(message)
+class Notes(fenlei.Progress):
+    def __init__(self):
+        self.text = ""
 
-    notes = []
+    def note(self, message):
+        self.text += message
+
+
+def test_a_few_cut_texts_are_not_reported_as_none():
+    notes = Notes()
+    texts = [f"{n:04}" for n in range(1100)] + ["长" * 20]
+    labels = [text[-1] in "02468" for text in texts]
+    settings = {"max_length": 8, "epochs": 1}
+    fenlei.train(
+        (texts, labels),
+        "textcnn",
+        dev=(["0", "1"], [True, False]),
+        settings=settings,
+        progress=notes,
+    )
+    assert "cuts under 0.1% of the training texts" in notes.text
+
+
+def test_windows_reach_what_the_length_limit_cuts():
+    notes = Notes()
     labels = ["涨", "跌"] * 100
     texts = [f"{n:06}今日消息" + label * 4 for n, label in enumerate(labels)]
     cut, whole = (
-        fenlei.train((texts, labels), "textcnn", settings=settings, progress=Notes())
+        fenlei.train((texts, labels), "textcnn", settings=settings, progress=notes)
         for settings in ({"max_length": 8}, {"max_length": 8, "windows": 2})
     )
-    assert sum("cuts 100.0% of the training texts" in note for note in notes) == 1
+    assert notes.text.count("cuts 100.0% of the training texts") == 1
     assert len(set(cut.predict(["000001今日消息涨涨涨涨", "000001今日消息跌跌跌跌"]))) == 1
     assert whole.predict(texts) == labels
 

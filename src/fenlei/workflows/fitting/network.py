@@ -72,8 +72,9 @@ def _examples(front: Front, data: Dataset, job: Job) -> Examples:
 def _note_cut_texts(front: Front, train: Examples, job: Job) -> None:
     text, share = front.scorer.text, train.sequences.is_cut.mean()
     advice = " To read more of them, raise max_length or windows with --set." if share else ""
+    shown = "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
     job.progress.note(
-        f"The limit of {text.max_length * text.windows:,} tokens cuts {share:.1%} of the training "
+        f"The limit of {text.max_length * text.windows:,} tokens cuts {shown} of the training "
         f"texts.{advice}"
     )
 
