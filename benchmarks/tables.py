@@ -223,9 +223,9 @@ def verdicts() -> str:
     def cells(name: str) -> list[object]:
         if name not in found:
             claims = sum(len(experiment.claims) for experiment in STUDIES[name].experiments)
-            return [f"{name} (not run)", 0, 0, 0, claims]
+            return [f"`{name}` (not run)", 0, 0, 0, claims]
         counts = Counter(claim.verdict for claim in found[name] if not claim.is_ours)
-        return [f"[{name}](#{name})", *(counts[kind] for kind in kinds)]
+        return [f"`{name}`", *(counts[kind] for kind in kinds)]
 
     return table(("Study", *(kind.capitalize() for kind in kinds)), map(cells, STUDIES))
 
