@@ -104,7 +104,10 @@ def tasks() -> str:
 
 
 def headline(*headings: str) -> str:
-    rows = map(model_row, rows_of(HEADLINE_SET))
+    """Times are shown without their ratios, so only those from fastText's machine."""
+    results = rows_of(HEADLINE_SET)
+    machine = next(row["hardware"] for row in results if row["model"] == "fastText")
+    rows = (model_row(row) for row in results if row["hardware"] == machine)
     return table(headings, ([row[i] for i in (0, 1, 2, 4)] for row in rows))
 
 
