@@ -1,6 +1,7 @@
 """The stored results as Markdown tables."""
 
 from collections import Counter
+from functools import cache
 from string import ascii_uppercase
 from typing import Any
 
@@ -20,6 +21,7 @@ def called(model: str) -> str:
     return model if model in RIVALS else f"`{model}`"
 
 
+@cache
 def _machines() -> dict[str, str]:
     """Each description of hardware in the results, and its letter."""
     rows = (row for path in RESULTS.glob("*.jsonl") for row in read_results(path.stem))
@@ -106,7 +108,7 @@ def tasks() -> str:
 def headline(*headings: str) -> str:
     """Times are shown without their ratios, so only those from fastText's machine."""
     results = rows_of(HEADLINE_SET)
-    machine = next(row["hardware"] for row in results if row["model"] == "fastText")
+    machine = next(row["hardware"] for row in results if row["model"] == RIVALS[0])
     rows = (model_row(row) for row in results if row["hardware"] == machine)
     return table(headings, ([row[i] for i in (0, 1, 2, 4)] for row in rows))
 
