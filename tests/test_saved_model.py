@@ -5,15 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from corpus import TEST, TRAIN, write
 
 import fenlei
 from fenlei import files
 from fenlei.errors import BundleError
-
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @pytest.fixture
@@ -28,18 +25,6 @@ def contents(folder):
 def edit_manifest(folder, **fields):
     path = folder / "fenlei.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | fields))
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.json")), ids=lambda path: path.stem)
-def test_released_models_answer_as_they_did(path):
-    expected = json.loads(path.read_bytes())
-    model = fenlei.load(path.with_suffix(""))
-    assert model.predict(expected["texts"]) == expected["labels"]
-    probabilities = model.predict_proba(expected["texts"])
-    # In int8, another processor's last bit can tip a rounding.
-    tolerance = 0.01 if getattr(model.manifest.scorer, "int8", False) else 1e-4
-    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=tolerance)
 
 
 def test_a_slim_copy_answers_alike(folder, tmp_path):

@@ -1,0 +1,67 @@
+"""What was released keeps working, and what it stored still opens."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from corpus import TEST, TRAIN, accuracy
+from sklearn.base import clone
+from surface import FIXTURES, promised, surface
+
+import fenlei
+
+pytestmark = pytest.mark.filterwarnings("error::fenlei.FenleiWarning")
+
+
+def fixtures(pattern):
+    return pytest.mark.parametrize("path", sorted(FIXTURES.glob(pattern)), ids=lambda p: p.stem)
+
+
+def assert_answers_as_stored(model, path, tolerance=1e-4):
+    expected = json.loads(path.with_suffix(".json").read_bytes())
+    assert list(model.predict(expected["texts"])) == expected["labels"]
+    probabilities = model.predict_proba(expected["texts"])
+    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=tolerance)
+
+
+def test_the_public_surface_only_grows():
+    today = surface()
+    assert promised() - today == set()
+    assert today - promised() == set(), "run: python tests/surface.py"
+
+
+def test_no_package_hides_a_public_name():
+    modules = {path.stem for path in Path(fenlei.__file__).parent.iterdir()}
+    assert modules.isdisjoint(fenlei.__all__)
+
+
+@fixtures("format-*/*.json")
+def test_released_models_answer_as_they_did(path, tmp_path):
+    model = fenlei.load(path.with_suffix(""))
+    # In int8, another processor's last bit can tip a rounding.
+    tolerance = 0.01 if getattr(model.manifest.scorer, "int8", False) else 1e-4
+    assert_answers_as_stored(model, path, tolerance)
+    model.save(tmp_path / "copy")
+    assert fenlei.load(tmp_path / "copy").manifest == model.manifest
+
+
+@fixtures("pickles-*/*.pickle")
+def test_released_pickles_answer_as_they_did_and_save_whole(path, tmp_path):
+    found = pickle.loads(path.read_bytes())
+    assert_answers_as_stored(found, path)
+    assert_answers_as_stored(pickle.loads(pickle.dumps(found)), path)
+    model = getattr(found, "model_", found)
+    model.save(tmp_path / "model")
+    assert fenlei.load(tmp_path / "model").answers(TEST[0]) == model.answers(TEST[0])
+    assert model is found or clone(found).get_params() == found.get_params()
+
+
+@pytest.mark.parametrize("name", ["textcnn", "continued", "blend"])
+def test_released_networks_can_be_trained_further(name):
+    start = FIXTURES / "format-1" / name
+    model = fenlei.train(TRAIN, init_from=start, settings={"epochs": 1, "learning_rate": 1e-5})
+    before = fenlei.load(start)
+    assert model.manifest.recipe == before.manifest.recipe
+    assert accuracy(model.predict(TEST[0]), before.predict(TEST[0])) > 0.6
