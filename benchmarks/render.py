@@ -9,9 +9,9 @@ from pathlib import Path
 import tables
 from measure import read_results
 
-from fenlei.evaluation.charts import Axis, Chart, Point
-from fenlei.evaluation.pages import write_page
-from fenlei.evaluation.study_page import PLOTS, write_plots
+from fenlei.reports.charts import Axis, Chart, Point
+from fenlei.reports.pages import write_page
+from fenlei.reports.study_page import PLOTS, write_plots
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -20,8 +20,8 @@ from measure import rates
 
 import fenlei
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.options import ReadOptions
 from fenlei.data.reader import read_splits
+from fenlei.tables.options import ReadOptions
 
 FASTTEXT, SVM = "fastText", "TF-IDF + SVM"
 GRIDS: dict[str, list[dict[str, Any]]] = {

@@ -8,9 +8,9 @@ from typing import Any
 from measure import RESULTS, read_results
 
 from fenlei.evaluation.findings import Findings
-from fenlei.evaluation.formats import rounded
-from fenlei.evaluation.study_page import markdown_table as table
-from fenlei.evaluation.study_page import study_markdown
+from fenlei.reports.formats import rounded
+from fenlei.reports.study_page import markdown_table as table
+from fenlei.reports.study_page import study_markdown
 from fenlei.zoo.studies import STUDIES
 
 RIVALS = ("fastText", "TF-IDF + SVM")

@@ -6,9 +6,9 @@ import pytest
 from corpus import ROWS, TRAIN, tsv, write
 
 import fenlei
-from fenlei.training.schedule import Pace
-from fenlei.workflows import extras
-from fenlei.workflows.auto import plan
+from fenlei import extras
+from fenlei.auto import plan
+from fenlei.training.neural.schedule import Pace
 from fenlei.zoo.settings import Search
 
 AUTO = ("train", "sample", "--model", "auto", "--out", "m", "--threads", 1)

@@ -7,9 +7,9 @@ import pytest
 from corpus import ROWS, TEST, TRAIN, accuracy, tsv, write
 
 import fenlei
-from fenlei.evaluation.gating import choose_gate
+from fenlei import extras
+from fenlei.evaluation.deferral import choose_deferral
 from fenlei.inference.scorers import certainty, mix
-from fenlei.workflows import extras
 
 
 @pytest.fixture(scope="module")
@@ -87,22 +87,22 @@ def test_with_several_labels_certainty_is_that_of_the_weakest_call():
     assert certainty(logits, False) == pytest.approx([27 / 28])
 
 
-def gate(second_is_right, sureness):
+def deferral(second_is_right, sureness):
     """The first model is wrong on the first 20 of 100 rows; the second sees the first 60."""
     targets = np.arange(100) % 2
     right = 2 * np.eye(2, dtype=np.float32)[targets]
     first = np.concatenate([right[:20, ::-1], right[20:]])
     second = right[:60] if second_is_right else right[:60, ::-1]
-    return choose_gate(first, sureness, {1.0: second}, targets)
+    return choose_deferral(first, sureness, {1.0: second}, targets)
 
 
 def test_the_gate_hands_on_only_the_rows_that_gain():
     sureness = np.linspace(0.5, 1, 100)
-    found = gate(True, sureness)
+    found = deferral(True, sureness)
     assert 20 <= found.rows <= 21 and (sureness < found.threshold).sum() == found.rows
-    assert gate(False, sureness).rows == 0
+    assert deferral(False, sureness).rows == 0
 
 
 def test_the_gate_never_parts_equally_certain_rows():
-    assert gate(True, np.repeat([0.6, 0.9], [30, 70])).rows == 30
-    assert gate(True, np.full(100, 0.6)).rows == 0
+    assert deferral(True, np.repeat([0.6, 0.9], [30, 70])).rows == 30
+    assert deferral(True, np.full(100, 0.6)).rows == 0

@@ -7,7 +7,7 @@ import sys
 import pytest
 from corpus import ROWS, as_csv, tsv, write
 
-from fenlei.workflows import extras
+from fenlei import extras
 
 
 def test_train_ends_with_scores_and_a_command_that_runs(cli):

@@ -4,7 +4,7 @@ import pytest
 from corpus import ROWS, TEST, TRAIN, tsv, write
 
 import fenlei
-from fenlei.workflows.experiments import arena
+from fenlei.experiments import runner
 
 QUICK = {"epochs": 1, "dim": 4, "textcnn:filters": 2}
 
@@ -12,13 +12,13 @@ QUICK = {"epochs": 1, "dim": 4, "textcnn:filters": 2}
 @pytest.fixture
 def trained(monkeypatch):
     """The recipe and seed of each training that a comparison starts."""
-    calls, train = [], arena.train
+    calls, train = [], runner.train
 
     def counted(data, name, *rest, seed, **options):
         calls.append((name, seed))
         return train(data, name, *rest, seed=seed, **options)
 
-    monkeypatch.setattr(arena, "train", counted)
+    monkeypatch.setattr(runner, "train", counted)
     return calls
 
 

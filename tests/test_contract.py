@@ -8,16 +8,16 @@ import safetensors.torch
 import torch
 
 import fenlei
+from fenlei.hub.encoders import empty_encoder
 from fenlei.inference.model import calibrate
 from fenlei.nn.build import build_network
 from fenlei.nn.embedders import TableEmbedder
 from fenlei.nn.pretrained import PretrainedEmbedder
 from fenlei.text.normalize import Normalizer
-from fenlei.text.pieces import PieceFeaturizer
+from fenlei.text.subwords import SubwordFeaturizer
 from fenlei.text.tokens import TokenFeaturizer
-from fenlei.training.encoders import empty_encoder
-from fenlei.training.hardware import choose_precision
-from fenlei.training.losses import loss_for
+from fenlei.training.neural.hardware import choose_precision
+from fenlei.training.neural.optimization import loss_for
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.registry import RECIPES
 from fenlei.zoo.settings import Blending
@@ -63,7 +63,7 @@ class Trained:
         self.parts = RECIPES[name].configure(manifest.settings).parts
         if manifest.scorer.kind == "encoder":
             tokenizer = self.files["tokenizer.json"].decode()
-            self.featurizer = PieceFeaturizer(manifest.scorer.text, tokenizer)
+            self.featurizer = SubwordFeaturizer(manifest.scorer.text, tokenizer)
         else:
             vocabulary = json.loads(self.files["vocabulary.json"])
             self.featurizer = TokenFeaturizer(manifest.scorer.text, vocabulary)

@@ -15,9 +15,9 @@ from encoders import make_encoder
 
 import fenlei
 from fenlei.errors import SettingsError
+from fenlei.fitting.neural import encoder as int8
+from fenlei.hub.encoders import load_encoder
 from fenlei.nn.pretrained import PretrainedEmbedder
-from fenlei.training.encoders import load_encoder
-from fenlei.workflows.fitting import int8
 
 SMALL = (TRAIN[0][:120], TRAIN[1][:120])
 

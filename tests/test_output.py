@@ -8,9 +8,9 @@ import pytest
 from corpus import as_csv, write
 
 import fenlei
-from fenlei.data.formats import open_table
-from fenlei.data.options import ReadOptions
-from fenlei.data.table import cell_text
+from fenlei.tables.opening import open_table
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.table import cell_text
 
 ROWS = [
     ["007", "主队\r\n夺冠\x0b_x0041_"],

@@ -11,7 +11,7 @@ from fenlei.nn.encoders.excitation import ExcitationEncoder
 from fenlei.nn.encoders.recurrent import RecurrentEncoder
 from fenlei.nn.masking import strided_max
 from fenlei.nn.routing import Routing, squash
-from fenlei.training.losses import margin_loss
+from fenlei.training.neural.optimization import margin_loss
 from fenlei.zoo import parts
 
 TWO_REAL = torch.tensor([[True, True, False]])

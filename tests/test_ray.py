@@ -14,7 +14,7 @@ from corpus import ROWS, as_csv, write
 from services import service, until
 
 import fenlei
-from fenlei.workflows.cluster.ray_session import LOCAL, ray_session
+from fenlei.prediction.cluster.ray_session import LOCAL, ray_session
 
 TEXTS = [f"{ROWS[n % 600][0][: 4 + n % 17]}{ROWS[n // 600][0]}" for n in range(10_000)]
 

@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fenlei
-from fenlei.data.options import ReadOptions
 from fenlei.data.reader import read_file, read_held_out, read_splits
 from fenlei.errors import DataError, FenleiWarning
 from fenlei.progress import SILENT
+from fenlei.tables.options import ReadOptions
 
 ROWS = [*ALL_ROWS[:40], ("熔炉还是镕炉, 专家有话说", "教育")]
 TABLE = [("text", "label"), *ROWS]

@@ -8,14 +8,14 @@ from corpus import ROWS
 from encoders import make_encoder
 
 import fenlei
-from fenlei.data.options import ReadOptions
 from fenlei.evaluation.comparison import Run
-from fenlei.evaluation.findings import Finding, confusion, lead, verdict_of
+from fenlei.evaluation.findings import ClaimResult, confusion, lead, verdict_of
 from fenlei.evaluation.significance import Interval
-from fenlei.evaluation.study_page import claim_cells
+from fenlei.experiments import runner
+from fenlei.experiments.study_plan import Choices, make_plans
 from fenlei.progress import SILENT
-from fenlei.workflows.experiments import arena
-from fenlei.workflows.experiments.study_plan import Choices, make_plans
+from fenlei.reports.study_page import claim_cells
+from fenlei.tables.options import ReadOptions
 from fenlei.zoo.studies import STUDIES
 
 TINY = ("--set", "epochs=2", "--set", "embedding.dim=8", "--threads", 1)
@@ -46,7 +46,7 @@ def trained(monkeypatch):
         predicted = np.where(is_right, truth, (truth + 1) % len(self.labels)).tolist()
         return Run(seed, predicted, 10.0, 1.0, 1, "", [skill / 2, skill])
 
-    monkeypatch.setattr(arena.Arena, "_train", train)
+    monkeypatch.setattr(runner.ExperimentRunner, "_train", train)
     return calls
 
 
@@ -208,5 +208,5 @@ def test_confusion_has_true_labels_in_rows():
 
 def test_a_lead_below_the_papers_is_said():
     facts = {"metric": "f1", "model": "a", "against": "b", "is_ours": False, "verdict": "confirmed"}
-    cells = claim_cells(Finding(**facts, paper=3.0, ours=Interval(0.01, 0.002, 0.018)))
+    cells = claim_cells(ClaimResult(**facts, paper=3.0, ours=Interval(0.01, 0.002, 0.018)))
     assert cells[1:] == ["confirmed; less than claimed", "+3.00", "+1.00 (+0.20 to +1.80)"]

@@ -5,8 +5,8 @@ from corpus import TEST, TRAIN, write
 
 import fenlei
 from fenlei.errors import SettingsError, TrainingError
-from fenlei.training.checkpoint import Checkpoint
-from fenlei.training.loop import Trainer
+from fenlei.training.neural.checkpoint import Checkpoint
+from fenlei.training.neural.loop import Trainer
 
 DATA = (TRAIN[0][:110], TRAIN[1][:110])
 RUNS = {

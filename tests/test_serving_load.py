@@ -13,10 +13,10 @@ from corpus import TEST, write
 from services import command, connect, service, until
 
 import fenlei
+from fenlei import extras
 from fenlei.serve import limits
 from fenlei.serve.batcher import Batcher
 from fenlei.serve.metrics import Metrics
-from fenlei.workflows import extras
 
 
 @pytest.fixture

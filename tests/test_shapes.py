@@ -15,11 +15,12 @@ from corpus import as_csv, tsv, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fenlei.data import json_rows, limits
-from fenlei.data.options import ReadOptions
 from fenlei.data.reader import read_splits
 from fenlei.errors import DataError, FenleiWarning
 from fenlei.progress import SILENT
+from fenlei.tables import limits
+from fenlei.tables.formats import json_rows
+from fenlei.tables.options import ReadOptions
 
 ROWS = ALL_ROWS[:40]
 NAMES = sorted({label for _, label in ROWS})

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 import fenlei
 from fenlei.data.dataset import Dataset
-from fenlei.data.options import ReadOptions
 from fenlei.data.reader import read_splits
+from fenlei.data.training import divide
 from fenlei.progress import SILENT
-from fenlei.workflows.training_data import divide
+from fenlei.tables.options import ReadOptions
 
 
 def test_holding_out_is_stratified_and_keeps_copies_together():

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
-from fenlei.text.normalize import PIECE_TEXTS, Normalizer
+from fenlei.text.normalize import CHUNK_TEXTS, Normalizer
 from fenlei.text.sequences import Sequences
 from fenlei.text.tokens import TokenFeaturizer, TokenSpec
 from fenlei.text.words import is_spaced, spaced_words
@@ -39,8 +39,8 @@ def test_normalising_twice_changes_nothing(text):
 
 
 def test_pieces_cover_every_text_once():
-    texts = ["国足"] * (PIECE_TEXTS + 1) + ["长" * 100_000, "", "a"]
-    assert [len(piece) for piece in NORMALIZER.pieces(texts)] == [PIECE_TEXTS, 1, 1, 2]
+    texts = ["国足"] * (CHUNK_TEXTS + 1) + ["长" * 100_000, "", "a"]
+    assert [len(chunk) for chunk in NORMALIZER.chunks(texts)] == [CHUNK_TEXTS, 1, 1, 2]
 
 
 def test_words_are_runs_of_letters():
@@ -109,7 +109,7 @@ def test_long_texts_are_cut_into_even_windows():
 
 def test_cropping_keeps_each_token_with_its_text():
     whole = Sequences.cut(np.arange(1, 18)[:, None], np.array([0, 9, 9, 17]), 3, 2)
-    pieces = whole.cropped(2)
-    token_ids, mask = pieces.pad(np.arange(len(pieces)))
+    chunks = whole.cropped(2)
+    token_ids, mask = chunks.pad(np.arange(len(chunks)))
     assert token_ids[mask, 0].tolist() == [1, 2, 3, 4, 5, 6, 0, 10, 11, 12, 13, 14, 15]
-    assert (pieces.counts.tolist(), pieces.longest) == ([4, 1, 4], 2)
+    assert (chunks.counts.tolist(), chunks.longest) == ([4, 1, 4], 2)

@@ -7,8 +7,9 @@ from sklearn.svm import LinearSVC
 
 import fenlei
 from fenlei.errors import FenleiWarning, TrainingError
-from fenlei.training import export, svm
-from fenlei.training.batching import shuffled_batches
+from fenlei.graphs import export
+from fenlei.training.linear import svm
+from fenlei.training.neural.schedule import shuffled_batches
 
 QUICK = {"ngram": {}, "textcnn": {"epochs": 2, "dim": 16, "filters": 8}}
 

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from fenlei.inference.explain import Explanation as Explanation
     from fenlei.inference.model import Model as Model
     from fenlei.inference.model import load as load
+    from fenlei.prediction.cluster.batch_predictor import BatchPredictor as BatchPredictor
+    from fenlei.prediction.cluster.driver import predict_on_ray as predict_on_ray
     from fenlei.progress import Progress as Progress
     from fenlei.workflows.check import Checkup as Checkup
     from fenlei.workflows.check import check as check
-    from fenlei.workflows.cluster.batch_predictor import BatchPredictor as BatchPredictor
-    from fenlei.workflows.cluster.driver import predict_on_ray as predict_on_ray
     from fenlei.workflows.compare import compare as compare
     from fenlei.workflows.distill import distill as distill
     from fenlei.workflows.estimator import TextClassifier as TextClassifier
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 # Each name is imported at first use, so that prediction never waits for scikit-learn.
 _HOMES = {
     "Answer": "inference.answers",
-    "BatchPredictor": "workflows.cluster.batch_predictor",
+    "BatchPredictor": "prediction.cluster.batch_predictor",
     "Checkup": "workflows.check",
     "check": "workflows.check",
     "Comparison": "evaluation.comparison",
@@ -50,7 +50,7 @@ _HOMES = {
     "get_dataset": "data.catalog",
     "load": "inference.model",
     "predict_file": "workflows.predict",
-    "predict_on_ray": "workflows.cluster.driver",
+    "predict_on_ray": "prediction.cluster.driver",
     "reproduce": "workflows.reproduce",
     "train": "workflows.train",
 }

@@ -1,7 +1,7 @@
 """Settings: frozen, validated, and changed by name from `--set`, `--config` or Python."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +20,6 @@ class Settings(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
-
-
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """`KEY=VALUE` strings as a mapping. Values stay strings until their field gives them a type."""
-    values: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals:
-            raise SettingsError(f"--set {assignment}: no value. Write KEY=VALUE, as in epochs=5.")
-        values[key.strip()] = value.strip()
-    return values
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -18,7 +18,7 @@ class Progress:
 
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
-        """A piece of work of `total` steps; call the yielded function with the steps just done."""
+        """A chunk of work of `total` steps; call the yielded function with the steps just done."""
         yield lambda steps: None
 
     @contextmanager
@@ -55,3 +55,32 @@ def with_estimate(advance: Advance, total: float, progress: Progress) -> Advance
             progress.note(f"Estimated training time: {whole} in all, or less if it stops early")
 
     return estimating
+
+
+class OutOfTime(Exception):
+    """The work in hand is given up."""
+
+
+class Bounded(Progress):
+    """Passes progress on, and raises `OutOfTime` at the first step after `deadline`."""
+
+    def __init__(self, progress: Progress, deadline: float) -> None:
+        self._progress, self._deadline = progress, deadline
+
+    def note(self, message: str) -> None:
+        self._progress.note(message)
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[Advance]:
+        self._check()
+        with self._progress.task(description, total) as advance:
+
+            def checked(steps: float) -> None:
+                advance(steps)
+                self._check()
+
+            yield checked
+
+    def _check(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from fenlei.text.ngrams import NgramSpec
-from fenlei.text.tokens import PieceSpec, TokenSpec
+from fenlei.text.tokens import SubwordSpec, TokenSpec
 
 FORMAT = 1
 
@@ -31,23 +31,23 @@ class Entry(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-class LinearScorer(Entry):
+class LinearSpec(Entry):
     kind: Literal["linear"] = "linear"
     text: NgramSpec
 
 
-class NetworkScorer(Entry):
+class NetworkSpec(Entry):
     kind: Literal["network"] = "network"
     text: TokenSpec
 
 
-class EncoderScorer(Entry):
+class EncoderSpec(Entry):
     kind: Literal["encoder"] = "encoder"
-    text: PieceSpec
+    text: SubwordSpec
     int8: bool = False
 
 
-class BlendScorer(Entry):
+class BlendSpec(Entry):
     """The first member hands on the texts of which it is less certain than `threshold`.
 
     On those, the second member's calibrated logits have the share `weight`: 1 in a cascade.
@@ -58,8 +58,8 @@ class BlendScorer(Entry):
     weight: Annotated[float, Field(ge=0, le=1)]
 
 
-Scorer = Annotated[
-    LinearScorer | NetworkScorer | EncoderScorer | BlendScorer, Field(discriminator="kind")
+ScorerSpec = Annotated[
+    LinearSpec | NetworkSpec | EncoderSpec | BlendSpec, Field(discriminator="kind")
 ]
 
 
@@ -110,7 +110,7 @@ class Trial(Figures):
     outcome: str = ""
 
 
-class Pupil(Figures):
+class Distilled(Figures):
     agreement: float  # the share of texts answered as the teacher answers them
     handed_on: float | None = None
 
@@ -118,14 +118,14 @@ class Pupil(Figures):
 class Distillation(Entry):
     measured_on: str
     rows: int
-    models: list[Pupil]
+    models: list[Distilled]
 
 
 class Manifest(Entry):
     format: int = FORMAT
     recipe: str
     labels: Annotated[list[str], Field(min_length=2)]
-    scorer: Scorer
+    scorer: ScorerSpec
     calibration: Calibration = Calibration()
     settings: dict[str, dict[str, Any]]
     seed: int
@@ -140,3 +140,8 @@ class Manifest(Entry):
 
     def to_json(self) -> bytes:
         return self.model_dump_json(indent=1).encode() + b"\n"
+
+
+# Pickles from 0.1.0 hold these names.
+LinearScorer, NetworkScorer, EncoderScorer = LinearSpec, NetworkSpec, EncoderSpec
+BlendScorer, Pupil = BlendSpec, Distilled

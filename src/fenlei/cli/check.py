@@ -8,9 +8,8 @@ from typer import Option
 
 import fenlei
 from fenlei.cli.options import AsJson, DataPath, reads_data
-from fenlei.cli.tables import table
-from fenlei.cli.terminal import TerminalProgress, console, one_line
-from fenlei.data.writers import json_line
+from fenlei.cli.terminal import TerminalProgress, console, one_line, table
+from fenlei.tables.writers import json_line
 from fenlei.workflows.inputs import Reading
 
 _LABELS, _SUSPECTS, _CHARACTERS = 30, 10, 40

@@ -8,9 +8,8 @@ from typer import Option
 
 import fenlei
 from fenlei.cli import options
-from fenlei.cli.tables import table
-from fenlei.cli.terminal import TerminalProgress, console, one_line
-from fenlei.config import parse_assignments
+from fenlei.cli.options import parse_assignments
+from fenlei.cli.terminal import TerminalProgress, console, one_line, table
 from fenlei.workflows.inputs import Reading
 
 _MOST_DIFFERENCES = 15
@@ -38,7 +37,7 @@ def compare(
     reading: Reading,
 ) -> None:
     """Train models on the same splits, and say which differences are real."""
-    from fenlei.evaluation import formats
+    from fenlei.reports import formats
     from fenlei.workflows.compare import JSON_FILE, PAGE_FILE
 
     result = fenlei.compare(

@@ -7,11 +7,10 @@ from typer import Argument, Option
 
 import fenlei
 from fenlei.cli import options
-from fenlei.cli.tables import table
-from fenlei.cli.terminal import TerminalProgress, console
-from fenlei.config import parse_assignments
+from fenlei.cli.options import parse_assignments
+from fenlei.cli.terminal import TerminalProgress, console, table
 from fenlei.workflows.inputs import Reading
-from fenlei.zoo.ours import CASCADE_HAND_ON, NGRAM
+from fenlei.zoo.registry import CASCADE_HAND_ON, NGRAM
 
 
 @options.reads_data

@@ -8,8 +8,7 @@ from typer import Option
 
 import fenlei
 from fenlei.cli.options import AsJson, DataPath, ModelFolder, Threads, reads_data
-from fenlei.cli.tables import labels_table, scores_table
-from fenlei.cli.terminal import TerminalProgress, console
+from fenlei.cli.terminal import TerminalProgress, console, labels_table, scores_table
 from fenlei.workflows.inputs import Reading
 
 

@@ -8,9 +8,8 @@ from typer import Argument, Option
 
 import fenlei
 from fenlei.cli.options import AsJson, ModelFolder
-from fenlei.cli.tables import table
-from fenlei.cli.terminal import console, one_line
-from fenlei.data.writers import json_line
+from fenlei.cli.terminal import console, one_line, table
+from fenlei.tables.writers import json_line
 
 _MOST_SPANS = 10
 

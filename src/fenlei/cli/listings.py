@@ -8,8 +8,7 @@ from typer import Argument, Option, Typer
 
 import fenlei
 from fenlei.cli.options import AsJson
-from fenlei.cli.tables import table
-from fenlei.cli.terminal import TerminalProgress, command_line, console
+from fenlei.cli.terminal import TerminalProgress, command_line, console, table
 
 datasets = Typer(help="List and fetch public data sets.", no_args_is_help=True)
 

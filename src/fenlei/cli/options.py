@@ -2,11 +2,13 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from fenlei.errors import SettingsError
 
 ModelFolder = Annotated[Path, Argument(metavar="DIR", help="A saved model.")]
 DataPath = Annotated[
@@ -63,3 +65,14 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = signature.replace(parameters=[*own, *_READING])  # type: ignore[attr-defined]
     wrapper.__annotations__ = {p.name: p.annotation for p in (*own, *_READING)}
     return wrapper
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` strings as a mapping. Values stay strings until their field gives them a type."""
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise SettingsError(f"--set {assignment}: no value. Write KEY=VALUE, as in epochs=5.")
+        values[key.strip()] = value.strip()
+    return values

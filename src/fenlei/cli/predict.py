@@ -12,13 +12,13 @@ from typer.core import TyperCommand
 import fenlei
 from fenlei.cli.options import AsJson, ModelFolder, Threads, reads_data
 from fenlei.cli.terminal import TerminalProgress, one_line
-from fenlei.data.options import ReadOptions
-from fenlei.data.writers import json_line, write_json_lines
 from fenlei.errors import SettingsError
 from fenlei.inference.answers import Answer
 from fenlei.inference.model import Model
-from fenlei.workflows.answer_columns import written
-from fenlei.workflows.cluster.ray_session import LOCAL
+from fenlei.prediction.cluster.ray_session import LOCAL
+from fenlei.prediction.output import written
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.writers import json_line, write_json_lines
 from fenlei.workflows.inputs import Reading
 from fenlei.workflows.predict import TextStream, answer_stream, open_texts, write_answers
 

@@ -7,9 +7,8 @@ from typer import Argument, Option
 
 import fenlei
 from fenlei.cli import options
-from fenlei.cli.tables import table
-from fenlei.cli.terminal import TerminalProgress, console, one_line
-from fenlei.config import parse_assignments
+from fenlei.cli.options import parse_assignments
+from fenlei.cli.terminal import TerminalProgress, console, one_line, table
 from fenlei.workflows.inputs import Reading
 
 
@@ -33,7 +32,7 @@ def reproduce(
     reading: Reading,
 ) -> None:
     """Rerun a paper's experiments, and give each of its claims a verdict."""
-    from fenlei.evaluation.study_page import CLAIM_HEADINGS, claim_cells
+    from fenlei.reports.study_page import CLAIM_HEADINGS, claim_cells
     from fenlei.workflows.reproduce import JSON_FILE, PAGE_FILE
 
     findings = fenlei.reproduce(

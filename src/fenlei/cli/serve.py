@@ -6,8 +6,8 @@ from typer import Option
 
 from fenlei.cli.options import ModelFolder
 from fenlei.cli.terminal import TerminalProgress
+from fenlei.extras import require_extra
 from fenlei.serve.limits import Limits
-from fenlei.workflows.extras import require_extra
 
 
 def _limit(text: str, least: int = 1) -> Any:

@@ -1,15 +1,18 @@
-"""The two consoles, and progress on the one for standard error."""
+"""What the terminal shows: the two consoles, progress, and tables."""
 
 import os
 import re
 import shlex
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
+from rich import box
 from rich.console import Console
+from rich.table import Column, Table
 
 from fenlei.progress import Advance, Progress
 
@@ -83,3 +86,38 @@ class TerminalProgress(Progress):
                 self.note(f"{description}: {done / total:.0%}, about {left} left")
 
         return advance
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> Table:
+    """The first `left` columns hold words; the rest, numbers."""
+    columns = [
+        Column(heading, justify="left" if place < left else "right", overflow="fold")
+        for place, heading in enumerate(headings)
+    ]
+    made = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        made.add_row(*map(one_line, row))
+    return made
+
+
+def scores_table(splits: Mapping[str, Mapping[str, Any]], is_multilabel: bool) -> Table:
+    shown = {"accuracy": "accuracy", "macro_f1": "macro-F1"}
+    if is_multilabel:
+        shown = {"micro_f1": "micro-F1", "macro_f1": "macro-F1", "accuracy": "whole set right"}
+    return table(
+        ["", "rows", *shown.values(), "calibration error"],
+        (
+            [name, f"{s['rows']:,}", *(f"{s[key]:.2%}" for key in shown), f"{s['ece']:.3f}"]
+            for name, s in splits.items()
+        ),
+    )
+
+
+def labels_table(heading: str, per_label: Iterable[tuple[str, Mapping[str, Any]]]) -> Table:
+    return table(
+        [heading, "rows", "precision", "recall", "F1"],
+        (
+            [label, f"{s['support']:,}", *(f"{s[n]:.1%}" for n in ("precision", "recall", "f1"))]
+            for label, s in per_label
+        ),
+    )

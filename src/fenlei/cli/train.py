@@ -19,11 +19,17 @@ from fenlei.cli.options import (
     Threads,
     TimeColumn,
     Vectors,
+    parse_assignments,
     reads_data,
 )
-from fenlei.cli.tables import labels_table, scores_table, table
-from fenlei.cli.terminal import TerminalProgress, command_line, console
-from fenlei.config import parse_assignments
+from fenlei.cli.terminal import (
+    TerminalProgress,
+    command_line,
+    console,
+    labels_table,
+    scores_table,
+    table,
+)
 from fenlei.workflows.inputs import Reading
 
 _WEAKEST = 3

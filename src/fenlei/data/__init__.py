@@ -1,1 +1,1 @@
-"""From users' files to texts and labels."""
+"""Labelled rows, unlabelled texts and their splits."""

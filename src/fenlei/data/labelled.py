@@ -5,18 +5,18 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from fenlei.data import class_folders, limits
-from fenlei.data.class_names import class_names
-from fenlei.data.columns import assign_roles, find_column
 from fenlei.data.dataset import BROKEN_LABEL, Dataset, Label, is_broken, names_of
-from fenlei.data.formats import open_table
-from fenlei.data.grid import is_blank
-from fenlei.data.labels import NO_SEPARATOR, find_separator, label_of, split
-from fenlei.data.options import ReadOptions
-from fenlei.data.table import ABSENT, Row, Table, cell_text
+from fenlei.data.labels import NO_SEPARATOR, class_names, find_separator, label_of, split
 from fenlei.data.times import parse_times
 from fenlei.errors import DataError
 from fenlei.progress import Progress
+from fenlei.tables import limits
+from fenlei.tables.columns import assign_roles, find_column
+from fenlei.tables.formats import class_folders
+from fenlei.tables.grid import is_blank
+from fenlei.tables.opening import open_table
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.table import ABSENT, Row, Table, cell_text
 
 _ROLE_SAMPLE_ROWS = 2000
 _NO_LABEL = "has no label. Add one, after the column separator, or remove the row."

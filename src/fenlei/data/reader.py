@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from fenlei.data.class_folders import subfolders
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.labelled import read_together
-from fenlei.data.options import ReadOptions
-from fenlei.data.source import COMPRESSED_ENDING
 from fenlei.errors import DataError, some
 from fenlei.progress import SILENT, Progress
+from fenlei.tables.formats.class_folders import subfolders
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.source import COMPRESSED_ENDING
 
 SAMPLE = "sample"
 SAMPLE_FILE = Path(__file__).with_name("sample.tsv")

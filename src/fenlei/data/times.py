@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from fenlei.data.grid import NUMBER
-from fenlei.data.table import Table, cell_text
+from fenlei.tables.grid import NUMBER
+from fenlei.tables.table import Table, cell_text
 
 _DATE = re.compile(
     r"(\d{1,4})[-/.年] ?(\d{1,2})(?:[-/.月] ?(\d{1,4})日?|月)?"

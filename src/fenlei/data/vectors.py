@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from fenlei.arrays import Floats
-from fenlei.data.grid import NUMBER
-from fenlei.data.source import Source, open_source, suffix_of
 from fenlei.errors import DataError, warn
 from fenlei.progress import Progress
+from fenlei.tables.grid import NUMBER
+from fenlei.tables.source import Source, open_source, suffix_of
 
 _CHUNK_LINES = 5000
 _REMEDY = "--vectors takes word2vec's text format: a word, then its numbers, separated by spaces."

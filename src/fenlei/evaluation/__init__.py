@@ -1,1 +1,1 @@
-"""Scores and calibration."""
+"""Scores, intervals and verdicts. Nothing here renders them."""

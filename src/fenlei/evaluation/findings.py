@@ -17,7 +17,7 @@ Verdict = Literal["confirmed", "contradicted", "within noise", "not tested"]
 _VERDICTS: dict[str, Verdict] = {"better": "confirmed", "worse": "contradicted"}
 
 
-class Finding(BaseModel):
+class ClaimResult(BaseModel):
     """`ours` is the lead of `model`: a fraction or, for time, the share of it saved."""
 
     metric: str
@@ -51,7 +51,7 @@ class SetFindings(BaseModel):
     differences: list[str]  # from the paper's run
     labels: list[str] = []
     models: dict[str, Measured] = {}
-    claims: list[Finding]
+    claims: list[ClaimResult]
     confusion: list[list[int]] = []  # of the paper's model, with the first seed
     sweep: SweepFound | None = None
 

@@ -60,7 +60,7 @@ def difference(first: Floats, second: Floats, comparisons: int = 1) -> Interval:
 
     Rows and seeds are crossed random effects. The rows' term is paired, and already holds the
     part of the seeds' spread that is row-by-row chance, so that part is taken out of the seeds'
-    term. The quantile is Student's, with Satterthwaite's degrees of freedom and Bonferroni's
+    term. The quantile is Student's, with Satterthwaite's degrees of variances and Bonferroni's
     correction: all `comparisons` intervals hold together at `LEVEL`.
     """
     from scipy.special import stdtrit

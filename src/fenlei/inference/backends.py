@@ -13,9 +13,9 @@ from fenlei.bundle.manifest import (
     LINEAR,
     TOKENIZER,
     VOCABULARY,
-    EncoderScorer,
-    LinearScorer,
-    NetworkScorer,
+    EncoderSpec,
+    LinearSpec,
+    NetworkSpec,
 )
 from fenlei.bundle.storage import Bundle
 from fenlei.text.ngrams import NgramFeaturizer
@@ -30,15 +30,15 @@ _BATCH_TOKENS = 512
 class LinearBackend:
     units_read = sys.maxsize
 
-    def __init__(self, bundle: Bundle, scorer: LinearScorer) -> None:
+    def __init__(self, bundle: Bundle, scorer: LinearSpec) -> None:
         arrays = safetensors.numpy.load(bundle.files[LINEAR])
         self._featurizer = NgramFeaturizer(scorer.text, arrays["buckets"])
         self._weights = arrays["weights"].astype(np.float32)
         self._bias = arrays["bias"]
 
-    def logits(self, piece: Characters) -> Floats:
+    def logits(self, chunk: Characters) -> Floats:
         """(texts, labels), before calibration."""
-        counts, norms = self._featurizer(piece)
+        counts, norms = self._featurizer(chunk)
         return counts @ self._weights / norms[:, None] + self._bias
 
     def contributions(self, text: Characters, direction: Floats) -> Floats:
@@ -56,22 +56,22 @@ class LinearBackend:
 
 class NetworkBackend:
     def __init__(
-        self, files: Mapping[str, bytes], scorer: NetworkScorer | EncoderScorer, threads: int | None
+        self, files: Mapping[str, bytes], scorer: NetworkSpec | EncoderSpec, threads: int | None
     ) -> None:
         import onnxruntime
 
         self._featurizer: Callable[[Characters], Sequences]
-        if isinstance(scorer, EncoderScorer):
-            from fenlei.text.pieces import PieceFeaturizer
+        if isinstance(scorer, EncoderSpec):
+            from fenlei.text.subwords import SubwordFeaturizer
 
-            self._featurizer = PieceFeaturizer(scorer.text, files[TOKENIZER].decode())
+            self._featurizer = SubwordFeaturizer(scorer.text, files[TOKENIZER].decode())
         else:
             self._featurizer = TokenFeaturizer(scorer.text, json.loads(files[VOCABULARY]))
         # About how many characters, or spaced words, reach the network.
         per_token = 2 if getattr(scorer.text, "unit", "") == "chinese-words" else 1
         self.units_read = scorer.text.max_length * scorer.text.windows * per_token
         # Padding changes the order of sums, and int8's rounding would magnify the difference.
-        self._padded = not (isinstance(scorer, EncoderScorer) and scorer.int8)
+        self._padded = not (isinstance(scorer, EncoderSpec) and scorer.int8)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or 0
         options.log_severity_level = 3
@@ -80,15 +80,15 @@ class NetworkBackend:
             files[GRAPH], options, providers=["CPUExecutionProvider"]
         )
 
-    def logits(self, piece: Characters) -> Floats:
-        return self._run("logits", piece)
+    def logits(self, chunk: Characters) -> Floats:
+        return self._run("logits", chunk)
 
-    def representation(self, piece: Characters) -> Floats:
+    def representation(self, chunk: Characters) -> Floats:
         """(texts, dim)."""
-        return self._run("representation", piece)
+        return self._run("representation", chunk)
 
-    def _run(self, output: str, piece: Characters) -> Floats:
-        sequences = self._featurizer(piece)
+    def _run(self, output: str, chunk: Characters) -> Floats:
+        sequences = self._featurizer(chunk)
         batches = list(sequences.by_length(_BATCH_TOKENS, padded=self._padded))
         results = [
             self._session.run([output], {"token_ids": token_ids, "mask": mask})[0]

@@ -82,8 +82,8 @@ class Model:
             )
         texts = _checked(texts)
         vectors = [
-            backend.representation(piece) * single.normalizer.has_known(piece)[:, None]
-            for piece in single.normalizer.pieces(texts or [""])
+            backend.representation(chunk) * single.normalizer.has_known(chunk)[:, None]
+            for chunk in single.normalizer.chunks(texts or [""])
         ]
         return np.concatenate(vectors)[: len(texts)]
 

@@ -4,9 +4,8 @@ import numpy as np
 import safetensors.numpy
 
 from fenlei.arrays import Bools, Floats, sigmoid, softmax
-from fenlei.bundle.manifest import MEMBERS, NORMALIZER, BlendScorer, Calibration
-from fenlei.bundle.members import member
-from fenlei.bundle.storage import Bundle
+from fenlei.bundle.manifest import MEMBERS, NORMALIZER, BlendSpec, Calibration
+from fenlei.bundle.storage import Bundle, member
 from fenlei.inference.backends import LinearBackend, NetworkBackend
 from fenlei.text.normalize import Normalizer
 
@@ -28,16 +27,16 @@ class Single:
         logits = np.empty((len(texts), self._label_count), np.float32)
         known = np.empty(len(texts), bool)
         start = 0
-        for piece in self.normalizer.pieces(texts):
-            rows = slice(start, start + len(piece))
-            logits[rows], known[rows] = self.backend.logits(piece), self.normalizer.has_known(piece)
+        for chunk in self.normalizer.chunks(texts):
+            rows = slice(start, start + len(chunk))
+            logits[rows], known[rows] = self.backend.logits(chunk), self.normalizer.has_known(chunk)
             start = rows.stop
         logits[~known] = 0
         return logits, known
 
 
 class Blend:
-    def __init__(self, bundle: Bundle, spec: BlendScorer, threads: int | None) -> None:
+    def __init__(self, bundle: Bundle, spec: BlendSpec, threads: int | None) -> None:
         members = [member(bundle, name) for name in MEMBERS]
         self._spec = spec
         self._first, self._second = (open_scorer(one, threads) for one in members)

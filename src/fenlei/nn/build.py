@@ -8,12 +8,13 @@ from fenlei.nn.encoders.convolution import ConvolutionEncoder, PyramidEncoder
 from fenlei.nn.encoders.excitation import ExcitationEncoder
 from fenlei.nn.encoders.recurrent import RecurrentEncoder
 from fenlei.nn.encoders.transformer import TransformerEncoder
-from fenlei.nn.heads import CapsuleLengths, LinearClassifier
 from fenlei.nn.network import Embedder, Encoder, Head, Network, Pooler
 from fenlei.nn.poolers import (
     AttentionPooler,
+    CapsuleLengths,
     FinalStatePooler,
     FirstTokenPooler,
+    LinearClassifier,
     MaxPooler,
     MeanPooler,
 )

@@ -3,7 +3,19 @@
 from torch import Tensor
 from torch.nn import functional
 
-from fenlei.nn.layout import as_image, from_image
+
+def as_image(states: Tensor) -> Tensor:
+    """(batch, tokens, dim) → (batch, dim, 1, tokens), a channels-last image one row high.
+
+    The view needs no copy, and torch and ONNX Runtime have faster kernels for images.
+    """
+    return states.unsqueeze(1).permute(0, 3, 1, 2)
+
+
+def from_image(image: Tensor) -> Tensor:
+    """(batch, dim, 1, tokens) → (batch, tokens, dim)."""
+    return image.permute(0, 2, 3, 1).flatten(1, 2)
+
 
 # Finite in every float type, and far below any activation.
 _FAR_BELOW = -1e30

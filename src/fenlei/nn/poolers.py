@@ -1,11 +1,13 @@
-"""Poolers turn token states into one vector per text."""
+"""Poolers turn token states into one vector per text, and heads turn that into logits."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fenlei.nn.encoders.attention import TokenAttention
 from fenlei.nn.masking import masked_max, masked_mean, token_counts
-from fenlei.nn.network import Pooler
+from fenlei.nn.network import Head, Pooler
+from fenlei.nn.routing import length
+from fenlei.zoo.parts import LinearHead
 
 
 class MaxPooler(Pooler):
@@ -50,3 +52,24 @@ class FinalStatePooler(Pooler):
         if self.forward_dim == self.dim:
             return ends
         return torch.cat([ends, states[:, 0, self.forward_dim :]], dim=-1)
+
+
+class LinearClassifier(Head):
+    def __init__(self, part: LinearHead, dim: int, label_count: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(part.dropout)
+        self.linear = nn.Linear(dim, label_count)
+
+    def forward(self, representation: Tensor) -> Tensor:
+        """(batch, dim) → (batch, labels)."""
+        return self.linear(self.dropout(representation))
+
+
+class CapsuleLengths(Head):
+    def __init__(self, label_count: int) -> None:
+        super().__init__()
+        self.label_count = label_count
+
+    def forward(self, representation: Tensor) -> Tensor:
+        """Class capsules end to end (batch, labels × size) → their lengths (batch, labels)."""
+        return length(representation.reshape(representation.shape[0], self.label_count, -1))[..., 0]

@@ -12,13 +12,12 @@ from urllib.parse import quote
 
 from fastapi import FastAPI, Query, Request, Response
 
-from fenlei.data.source import suffix_of
 from fenlei.errors import FenleiError, FenleiWarning
 from fenlei.inference.model import Model
-from fenlei.progress import Progress
+from fenlei.progress import Bounded, OutOfTime, Progress
 from fenlei.serve import limits
 from fenlei.serve.limits import Refusal, too_busy
-from fenlei.workflows.auto.budget import Bounded, OutOfTime
+from fenlei.tables.source import suffix_of
 from fenlei.workflows.inputs import Reading
 from fenlei.workflows.predict import predict_file
 

@@ -8,17 +8,17 @@ import numpy as np
 from fenlei.arrays import Floats, Ints, offsets_of
 from fenlei.config import Settings
 from fenlei.text.hashing import CHARACTER_SEED, LENGTH_SEED, WORD_SEED, ngram_hashes, word_hashes
-from fenlei.text.normalize import PIECE_TEXTS, Characters
+from fenlei.text.normalize import CHUNK_TEXTS, Characters
 from fenlei.text.words import spaced_words
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array
 
-# A bucket and a row number share one 32-bit key, so that a single sort counts a whole piece.
+# A bucket and a row number share one 32-bit key, so that a single sort counts a whole chunk.
 _ROW_BITS = 10
 _ROW_MASK = np.uint32((1 << _ROW_BITS) - 1)
 BUCKETS = 1 << (32 - _ROW_BITS)
-assert PIECE_TEXTS <= 1 << _ROW_BITS
+assert CHUNK_TEXTS <= 1 << _ROW_BITS
 # With this much data, n-grams met in a single text double the model and add no accuracy.
 _AMPLE_COUNTS = 2_000_000
 _LENGTH_BITS = 5  # a headline's length is exact; an article's is rounded to about 5%
@@ -45,28 +45,28 @@ class NgramFeaturizer:
         self._ranks = offsets_of(np.bitwise_count(self._bitmap)).astype(np.int32)
 
     @classmethod
-    def fit(cls, spec: NgramSpec, pieces: Iterable[Characters], most: int) -> Self:
+    def fit(cls, spec: NgramSpec, chunks: Iterable[Characters], most: int) -> Self:
         """Keep the `most` commonest buckets."""
         frequency = np.zeros(BUCKETS, np.int32)
-        for piece in pieces:
-            np.add.at(frequency, _count(spec, piece)[0], np.int32(1))
+        for chunk in chunks:
+            np.add.at(frequency, _count(spec, chunk)[0], np.int32(1))
         met = np.flatnonzero(frequency > (1 if frequency.sum() > _AMPLE_COUNTS else 0))
         commonest = met[np.argsort(-frequency[met], kind="stable")[:most]]
         return cls(spec, np.sort(commonest).astype(np.uint32))
 
-    def __call__(self, piece: Characters) -> tuple["coo_array", Floats]:
-        """(texts, columns) of 1 + log count, and each row's norm, for one of `Normalizer.pieces`.
+    def __call__(self, chunk: Characters) -> tuple["coo_array", Floats]:
+        """(texts, columns) of 1 + log count, and each row's norm, for one of `Normalizer.chunks`.
 
         A text's features are its row over its norm; dividing after a product is cheaper.
         """
         from scipy.sparse import coo_array  # a network's prediction starts sooner without it
 
-        buckets, rows, counts = _count(self.spec, piece)
+        buckets, rows, counts = _count(self.spec, chunk)
         values = np.log(counts, out=counts)
         values += 1
-        squares = np.bincount(rows, np.square(values, dtype=np.float64), len(piece))
+        squares = np.bincount(rows, np.square(values, dtype=np.float64), len(chunk))
         places = (rows, self._columns(buckets))
-        matrix = coo_array((values, places), (len(piece), 1 + len(self.buckets)))
+        matrix = coo_array((values, places), (len(chunk), 1 + len(self.buckets)))
         return matrix, np.sqrt(np.maximum(squares, 1), dtype=np.float32)
 
     def occurrences(self, text: Characters) -> tuple[Ints, Ints, Ints]:
@@ -95,12 +95,12 @@ class NgramFeaturizer:
         return columns
 
 
-def _count(spec: NgramSpec, piece: Characters) -> tuple[Ints, Ints, Floats]:
+def _count(spec: NgramSpec, chunk: Characters) -> tuple[Ints, Ints, Floats]:
     """Bucket, row and count of each n-gram in each text.
 
     In order of bucket, so that a weight is fetched from memory once for all the rows that use it.
     """
-    keys = np.concatenate(list(_keys(spec, piece)))
+    keys = np.concatenate(list(_keys(spec, chunk)))
     keys.sort()
     is_first = np.ones(len(keys) + 1, bool)
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:-1])
@@ -111,19 +111,19 @@ def _count(spec: NgramSpec, piece: Characters) -> tuple[Ints, Ints, Floats]:
     return distinct, rows, np.diff(firsts).astype(np.float32)
 
 
-def _keys(spec: NgramSpec, piece: Characters) -> Iterator[Ints]:
+def _keys(spec: NgramSpec, chunk: Characters) -> Iterator[Ints]:
     # A character n-gram may end on the space that follows its text.
-    yield from _unit_keys(piece.codes, piece.offsets, spec.characters, CHARACTER_SEED, overhang=1)
+    yield from _unit_keys(chunk.codes, chunk.offsets, spec.characters, CHARACTER_SEED, overhang=1)
     if spec.words:
-        starts, ends = spaced_words(piece)
-        words = word_hashes(piece.codes, starts, ends)
-        offsets = starts.searchsorted(piece.offsets)
+        starts, ends = spaced_words(chunk)
+        words = word_hashes(chunk.codes, starts, ends)
+        offsets = starts.searchsorted(chunk.offsets)
         yield from _unit_keys(words, offsets, spec.words, WORD_SEED, overhang=0)
     if spec.length:
-        lengths = np.diff(piece.offsets)
+        lengths = np.diff(chunk.offsets)
         dropped = np.maximum(0, np.frexp(lengths)[1] - _LENGTH_BITS)
         rounded = (lengths >> dropped << dropped).astype(np.uint32)
-        yield from _unit_keys(rounded, np.arange(len(piece) + 1), (1,), LENGTH_SEED, overhang=0)
+        yield from _unit_keys(rounded, np.arange(len(chunk) + 1), (1,), LENGTH_SEED, overhang=0)
 
 
 def _unit_keys(

@@ -13,9 +13,9 @@ from fenlei.arrays import Bools, Ints, offsets_of, sum_runs
 
 CODE_POINTS = 0x110000
 SPACE = 0x20
-# A piece's arrays stay in the processor's cache, and its row numbers fit in ten bits.
-PIECE_TEXTS = 1024
-PIECE_CHARACTERS = 1 << 16
+# A chunk's arrays stay in the processor's cache, and its row numbers fit in ten bits.
+CHUNK_TEXTS = 1024
+CHUNK_CHARACTERS = 1 << 16
 
 _HAN = (range(0x3400, 0xA000), range(0x20000, 0x2A6E0))
 _CASED_OR_WIDE = (
@@ -66,8 +66,8 @@ class Normalizer:
     def knowing(self, texts: Sequence[str]) -> Self:
         """The same table, with the characters of these texts added to those met."""
         seen = self._known.copy()
-        for piece in self.pieces(texts):
-            seen[piece.codes] = True
+        for chunk in self.chunks(texts):
+            seen[chunk.codes] = True
         seen[SPACE] = False
         return self.from_arrays(self._arrays | {"alphabet": np.flatnonzero(seen).astype(np.uint32)})
 
@@ -81,14 +81,14 @@ class Normalizer:
     def __call__(self, texts: Sequence[str]) -> Characters:
         return self._normalize(texts, _lengths(texts))
 
-    def pieces(self, texts: Sequence[str]) -> Iterator[Characters]:
-        """The texts in order, in pieces of bounded size; a longer text is a piece of its own."""
+    def chunks(self, texts: Sequence[str]) -> Iterator[Characters]:
+        """The texts in order, in chunks of bounded size; a longer text is a chunk of its own."""
         lengths = _lengths(texts)
         offsets = offsets_of(lengths)
         start = 0
         while start < len(texts):
-            fitting = int(offsets.searchsorted(offsets[start] + PIECE_CHARACTERS, "right")) - 1
-            stop = max(start + 1, min(start + PIECE_TEXTS, fitting))
+            fitting = int(offsets.searchsorted(offsets[start] + CHUNK_CHARACTERS, "right")) - 1
+            stop = max(start + 1, min(start + CHUNK_TEXTS, fitting))
             yield self._normalize(texts[start:stop], lengths[start:stop])
             start = stop
 

@@ -16,12 +16,12 @@ _MULTIPLIERS = (
 )
 
 
-def near_pairs(pieces: Iterable[Characters], size: int) -> Ints:
+def near_pairs(chunks: Iterable[Characters], size: int) -> Ints:
     """(pairs, 2) numbers of texts that share most of their n-grams of this size.
 
     A group of similar texts gives enough pairs to link it, not all of its pairs. None may be blank.
     """
-    signatures = np.concatenate([_signatures(piece, size) for piece in pieces])
+    signatures = np.concatenate([_signatures(chunk, size) for chunk in chunks])
     found = [np.zeros((0, 2), np.int64)]
     for band in np.split(signatures, _BANDS, axis=1):
         keys = band.astype(np.uint64) @ (_MULTIPLIERS[:_BAND_SIZE].astype(np.uint64) ** 2)
@@ -33,13 +33,13 @@ def near_pairs(pieces: Iterable[Characters], size: int) -> Ints:
     return np.unique(np.concatenate(found), axis=0)
 
 
-def _signatures(piece: Characters, size: int) -> Ints:
-    *_, hashes = ngram_hashes(piece.codes, size, CHARACTER_SEED)
-    lengths = np.diff(piece.offsets)
+def _signatures(chunk: Characters, size: int) -> Ints:
+    *_, hashes = ngram_hashes(chunk.codes, size, CHARACTER_SEED)
+    lengths = np.diff(chunk.offsets)
     # N-grams that run into the next text are replaced by the text's last whole one.
-    lasts = np.maximum(piece.offsets[:-1], piece.offsets[1:] - size + 1).repeat(lengths)
+    lasts = np.maximum(chunk.offsets[:-1], chunk.offsets[1:] - size + 1).repeat(lengths)
     hashes = hashes[np.minimum(np.arange(len(lasts)), lasts)]
     hashes ^= hashes >> 16
     return np.stack(
-        [np.minimum.reduceat(hashes * m, piece.offsets[:-1]) for m in _MULTIPLIERS], axis=1
+        [np.minimum.reduceat(hashes * m, chunk.offsets[:-1]) for m in _MULTIPLIERS], axis=1
     )

@@ -28,7 +28,7 @@ class TokenSpec(Settings):
     buckets: int = 0
 
 
-class PieceSpec(Settings):
+class SubwordSpec(Settings):
     """How a saved network reads text with a pretrained encoder's tokenizer."""
 
     max_length: int
@@ -116,3 +116,6 @@ def _spans(unit: Unit, characters: Characters) -> tuple[Ints, Ints]:
 def _strings(characters: Characters, starts: Ints, ends: Ints) -> list[str]:
     joined = characters.joined()
     return [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+PieceSpec = SubwordSpec  # the name in pickles from 0.1.0

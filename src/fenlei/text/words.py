@@ -25,13 +25,13 @@ def _is_letter(codes: Ints) -> Bools:
     return _LETTERS.take(codes, mode="clip")
 
 
-def is_spaced(pieces: Iterable[Characters]) -> bool:
+def is_spaced(chunks: Iterable[Characters]) -> bool:
     """Whether the texts are mostly in a script with spaces between its words, as English is."""
     letters = others = 0
-    for piece in pieces:
-        count = np.count_nonzero(_is_letter(piece.codes))
+    for chunk in chunks:
+        count = np.count_nonzero(_is_letter(chunk.codes))
         letters += int(count)
-        others += int(np.count_nonzero(piece.codes != SPACE) - count)
+        others += int(np.count_nonzero(chunk.codes != SPACE) - count)
     return letters > 3 * others  # a Chinese character says about as much as three letters
 
 

@@ -6,21 +6,21 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from fenlei.data import audit
-from fenlei.data.audit import Finding
+from fenlei.audit import findings as audit
+from fenlei.audit.findings import Finding
+from fenlei.audit.suspects import Inspector, Suspect
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.options import ReadOptions
 from fenlei.data.splits import families_of
-from fenlei.data.writers import check_output, write_table
+from fenlei.data.training import FEW_ROWS, check_trainable, duplicate_keys, imbalance
 from fenlei.errors import DataError
 from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.writers import check_output, write_table
 from fenlei.text.normalize import Normalizer
 from fenlei.text.similarity import near_pairs
 from fenlei.text.words import is_spaced
 from fenlei.workflows.inputs import Data, Reading, as_splits
-from fenlei.workflows.suspects import Inspector, Suspect
-from fenlei.workflows.training_data import FEW_ROWS, check_trainable, duplicate_keys, imbalance
 
 _FEWEST_FOR_SUSPECTS = 40
 
@@ -60,7 +60,7 @@ def check(
         for row, key in enumerate(keys["train"]):
             copies[key].append(row)
         empty = copies.pop(duplicate_keys([""])[0], [])
-        spaced = is_spaced(normalizer.pieces(train.texts))
+        spaced = is_spaced(normalizer.chunks(train.texts))
         counts = train.label_counts()
         findings = [
             *_class_sizes(train),
@@ -126,7 +126,7 @@ def _near_duplicates(
 ) -> Iterator[Finding]:
     """`rows` are those of the distinct texts."""
     texts = [data.texts[row] for row in rows]
-    pairs = near_pairs(normalizer.pieces(texts), 5 if spaced else 2).tolist() if texts else []
+    pairs = near_pairs(normalizer.chunks(texts), 5 if spaced else 2).tolist() if texts else []
     if count := len({later for _, later in pairs}):
         yield Finding(
             "near-duplicates",

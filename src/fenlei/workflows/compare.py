@@ -8,16 +8,15 @@ from typing import Any, Unpack
 
 from fenlei.config import read_config
 from fenlei.data.dataset import Dataset, Splits, targets_of
-from fenlei.data.options import ReadOptions
 from fenlei.errors import DataError, TrainingError, some, warn
 from fenlei.evaluation.comparison import Comparison, Run, summarize
-from fenlei.evaluation.pages import write_comparison
+from fenlei.experiments.contenders import Saved, Trainee, choose_contenders
+from fenlei.experiments.runner import ExperimentRunner, RunStore, check_seeds, fixed_splits
 from fenlei.files import StrPath, write_text
+from fenlei.fitting.job import check_run
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.experiments.arena import Arena, check_seeds, fixed_splits
-from fenlei.workflows.experiments.contenders import Saved, Trainee, choose_contenders
-from fenlei.workflows.experiments.run_store import RunStore
-from fenlei.workflows.fitting.job import check_run
+from fenlei.reports.pages import write_comparison
+from fenlei.tables.options import ReadOptions
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
 
 JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
@@ -58,21 +57,23 @@ def compare(
     notes = _cautions(contenders, given, test_rows)
     for note in notes:
         warn(note)
-    arena = Arena(RunStore(Path(out), splits), splits, test_rows, threads, device, progress)
+    runner = ExperimentRunner(
+        RunStore(Path(out), splits), splits, test_rows, threads, device, progress
+    )
 
     runs: dict[str, list[Run]] = {}
     failed: dict[str, str] = {}
     for contender in contenders:
         try:
             for seed in range(seeds if isinstance(contender, Trainee) else 1):
-                run = arena.run(contender, seed)
+                run = runner.run(contender, seed)
                 runs.setdefault(contender.name, []).append(run)
         except Exception as error:  # whatever befalls one model must not lose the others
             failed[contender.name] = str(error) or type(error).__name__
             warn(f"{contender.name} failed, and will be tried again next time: {error}")
     if not runs:
         raise TrainingError(f"Every model failed. The first: {next(iter(failed.values()))}")
-    targets = targets_of(test_rows, arena.labels)
+    targets = targets_of(test_rows, runner.labels)
     result = summarize(test_rows.title, targets, runs, failed, notes)
     write_text(Path(out, JSON_FILE), json.dumps(result.to_dict(), ensure_ascii=False, indent=1))
     write_comparison(Path(out, PAGE_FILE), result)

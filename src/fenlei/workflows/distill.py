@@ -8,28 +8,27 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fenlei.bundle.manifest import Distillation, Pupil
-from fenlei.bundle.members import slimmed
-from fenlei.bundle.storage import check_target
+from fenlei.bundle.manifest import Distillation, Distilled
+from fenlei.bundle.storage import check_target, slimmed
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.options import ReadOptions
+from fenlei.data.training import divide, rows_within, same_kind, train_and_dev
 from fenlei.errors import DataError, SettingsError, some
 from fenlei.evaluation.metrics import main_score
 from fenlei.files import StrPath
+from fenlei.fitting.answer_cache import AnswerCache
+from fenlei.fitting.blending import CASCADE, blend
+from fenlei.fitting.candidate import add_scores, rate_of
+from fenlei.fitting.fit import fit
+from fenlei.fitting.job import Job, check_run, record_of
+from fenlei.fitting.recipes import choose_recipe
+from fenlei.fitting.scoring import outcomes_of, run_model
+from fenlei.fitting.teaching import Pool, answered, beside, read_pool, with_pseudo_labels
 from fenlei.inference.model import Model
 from fenlei.inference.scorers import Scored
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.fitting.answer_cache import AnswerCache
-from fenlei.workflows.fitting.blending import CASCADE, blend
-from fenlei.workflows.fitting.candidate import add_scores, rate_of
-from fenlei.workflows.fitting.fit import fit
-from fenlei.workflows.fitting.job import Job, check_run, record_of
-from fenlei.workflows.fitting.teaching import Pool, answered, beside, read_pool, with_lessons
+from fenlei.tables.options import ReadOptions
 from fenlei.workflows.inputs import Data, Reading, as_model, as_splits, reading_as
-from fenlei.workflows.recipes import choose_recipe
-from fenlei.workflows.scoring import outcomes_of, run_model
-from fenlei.workflows.training_data import divide, rows_within, same_kind, train_and_dev
-from fenlei.zoo.ours import CASCADE_HAND_ON, NGRAM
+from fenlei.zoo.registry import CASCADE_HAND_ON, NGRAM
 from fenlei.zoo.settings import Search
 
 _FEWEST_TEXTS = 20  # without labelled data, some of the pool must serve as dev
@@ -79,22 +78,24 @@ def distill(
     with closing(AnswerCache(teacher, path)) as asked:
         if kept := asked.count_kept(pool):
             progress.note(f"{path}: already holds the teacher's answers to {kept:,} of them")
-        lessons, beliefs = answered(teacher, pool, asked.logits(pool, progress))
+        pseudo_labeled, soft_targets = answered(teacher, pool, asked.logits(pool, progress))
         if splits is None:
-            splits, lessons, beliefs = _without_labels(lessons, beliefs, seed)
+            splits, pseudo_labeled, soft_targets = _without_labels(
+                pseudo_labeled, soft_targets, seed
+            )
         assert splits.dev is not None
         dev = splits.dev.take(rows_within(splits.dev, teacher.labels))
-        record = record_of(given.train if given else lessons, splits.train, dev)
+        record = record_of(given.train if given else pseudo_labeled, splits.train, dev)
         if not given:  # later commands read files as they would for the teacher
             how = teacher.manifest.data.model_dump(include={"text_columns", "label_separator"})
             record = record.model_copy(update=how)
         job = Job(
             recipe, teacher.labels, splits.train, dev, record, seed, threads, device, progress
         )
-        job = with_lessons(job, lessons, beliefs)
+        job = with_pseudo_labels(job, pseudo_labeled, soft_targets)
         progress.note(
             f"Training {recipe.name} on {len(splits.train):,} labelled rows and "
-            f"{len(lessons):,} of the teacher's"
+            f"{len(pseudo_labeled):,} of the teacher's"
         )
         student = fit(job)
         models = {"student": student.model}
@@ -135,15 +136,17 @@ def _labelled(splits: Splits, teacher: Model, seed: int, progress: Progress) -> 
     return Splits(train, dev, splits.test and same_kind(splits.test, teacher.is_multilabel))
 
 
-def _without_labels(lessons: Dataset, beliefs: Any, seed: int) -> tuple[Splits, Dataset, Any]:
+def _without_labels(
+    pseudo_labeled: Dataset, soft_targets: Any, seed: int
+) -> tuple[Splits, Dataset, Any]:
     """Dev rows come out of the pool, with the teacher's labels."""
-    rest, dev = divide(replace(lessons, places=range(len(lessons))), seed)
-    if len(lessons) < _FEWEST_TEXTS or not len(dev):
+    rest, dev = divide(replace(pseudo_labeled, places=range(len(pseudo_labeled))), seed)
+    if len(pseudo_labeled) < _FEWEST_TEXTS or not len(dev):
         raise DataError(
-            f"The teacher can read {len(lessons)} texts of the pool, too few to learn from and "
+            f"The teacher can read {len(pseudo_labeled)} texts of the pool, too few to learn from and "
             "hold some out. Give a larger pool, or add --data."
         )
-    return Splits(Dataset([], []), dev), rest, beliefs[list(rest.places)]
+    return Splits(Dataset([], []), dev), rest, soft_targets[list(rest.places)]
 
 
 def _report(
@@ -154,12 +157,12 @@ def _report(
     answers |= {name: run_model(model, rows, job.progress) for name, model in models.items()}
     everyone = {"teacher": teacher.model} | models
     taught = _decisions(teacher.model, answers["teacher"])
-    pupils = []
+    figures = []
     for name, model in everyone.items():
         handed_on = model.hands_on(rows.texts) if name == CASCADE else None
         outcomes = outcomes_of(model, rows, *answers[name])
-        pupils.append(
-            Pupil(
+        figures.append(
+            Distilled(
                 name=name,
                 score=main_score(outcomes) if is_labelled else None,
                 agreement=np.mean((_decisions(model, answers[name]) == taught).all(axis=1)),
@@ -169,7 +172,7 @@ def _report(
             )
         )
     split = "test" if splits.test else "dev" if is_labelled else "held-out pool"
-    return Distillation(measured_on=split, rows=len(rows), models=pupils)
+    return Distillation(measured_on=split, rows=len(rows), models=figures)
 
 
 def _decisions(model: Model, answers: Scored) -> Any:

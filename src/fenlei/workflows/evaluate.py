@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Unpack
 
 from fenlei.data.dataset import Dataset
-from fenlei.data.options import ReadOptions
+from fenlei.data.training import same_kind
 from fenlei.errors import SettingsError, warn
 from fenlei.evaluation.metrics import Scores, score
 from fenlei.evaluation.threshold import check_target, find_threshold
 from fenlei.files import StrPath, check_writable
+from fenlei.fitting.scoring import outcomes_of, run_model, unseen_labels
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
+from fenlei.tables.options import ReadOptions
 from fenlei.workflows.inputs import Data, Reading, as_dataset, as_model, reading_as
-from fenlei.workflows.scoring import outcomes_of, run_model, unseen_labels
-from fenlei.workflows.training_data import same_kind
 
 _EXPLAINING_SECONDS = 4
 
@@ -52,7 +52,7 @@ def evaluate(
         unit = "labels" if model.is_multilabel else "rows"
         scores = replace(scores, threshold=replace(threshold, unit=unit))
     if report is not None:
-        from fenlei.evaluation.report import Subject, write_report
+        from fenlei.reports.report import Subject, write_report
 
         manifest = model.manifest
         subject = Subject(manifest.recipe, dataset.title, manifest.history, cautions)

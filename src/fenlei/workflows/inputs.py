@@ -9,12 +9,12 @@ from typing import TypedDict
 from fenlei.bundle.manifest import DataRecord
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.labels import NO_SEPARATOR
-from fenlei.data.options import ReadOptions
 from fenlei.data.reader import read_held_out, read_splits
 from fenlei.errors import DataError
 from fenlei.files import StrPath
 from fenlei.inference.model import Model, load
 from fenlei.progress import Progress
+from fenlei.tables.options import ReadOptions
 
 Data = StrPath | Dataset | tuple[Iterable[str], Iterable[object]]
 

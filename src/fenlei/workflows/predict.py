@@ -9,16 +9,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from fenlei.bundle.manifest import TOKENIZER
-from fenlei.data.columns import Roles, assign_roles
-from fenlei.data.formats import open_table
-from fenlei.data.options import ReadOptions
-from fenlei.data.table import Row, Table, peek
-from fenlei.data.writers import check_output, holds_lists, write_table
 from fenlei.files import StrPath, staged_file
 from fenlei.inference.answers import Answer, check_choice
 from fenlei.inference.model import Model
+from fenlei.prediction.output import AnswerColumns
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.answer_columns import AnswerColumns
+from fenlei.tables.columns import Roles, assign_roles
+from fenlei.tables.opening import open_table
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.table import Row, Table, peek
+from fenlei.tables.writers import check_output, holds_lists, write_table
 from fenlei.workflows.inputs import Reading, as_model, reading_as
 
 _CHUNK_TEXTS = 4096

@@ -7,19 +7,18 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from fenlei.config import flatten
-from fenlei.data.options import ReadOptions
 from fenlei.errors import SettingsError, TrainingError
 from fenlei.evaluation.findings import Findings
-from fenlei.evaluation.study_page import PLOTS, study_markdown, write_plots
+from fenlei.experiments.runner import ExperimentRunner, RunStore, check_seeds, claim_folder
+from fenlei.experiments.study_plan import REDUCED, Choices, make_plans
+from fenlei.experiments.study_runs import StudyRuns, roughly
+from fenlei.experiments.verdicts import judge, without_data
+from fenlei.extras import require_extra
 from fenlei.files import StrPath, write_text
+from fenlei.fitting.job import check_run
 from fenlei.progress import SILENT, Progress
-from fenlei.workflows.experiments.arena import Arena, check_seeds
-from fenlei.workflows.experiments.run_store import RunStore, claim_folder
-from fenlei.workflows.experiments.study_plan import REDUCED, Choices, make_plans
-from fenlei.workflows.experiments.study_runs import StudyRuns, roughly
-from fenlei.workflows.experiments.verdicts import judge, without_data
-from fenlei.workflows.extras import require_extra
-from fenlei.workflows.fitting.job import check_run
+from fenlei.reports.study_page import PLOTS, study_markdown, write_plots
+from fenlei.tables.options import ReadOptions
 from fenlei.workflows.inputs import Reading
 from fenlei.zoo.studies import get_study
 
@@ -60,12 +59,14 @@ def reproduce(
     mark = json.dumps({"study": chosen.name} | asdict(choices), sort_keys=True, default=str)
     claim_folder(Path(out, "study.json"), mark, "another study, or one with other settings")
 
-    arenas = []
+    runners = []
     for plan in plans:
         store = RunStore(Path(out, plan.experiment.source.name), plan.splits)
-        arena = Arena(store, plan.splits, plan.test, threads, device, progress, keeps_models=False)
-        arenas.append((plan, arena))
-    runs = StudyRuns(arenas, seeds, progress)
+        runner = ExperimentRunner(
+            store, plan.splits, plan.test, threads, device, progress, keeps_models=False
+        )
+        runners.append((plan, runner))
+    runs = StudyRuns(runners, seeds, progress)
     if seconds := runs.seconds_left():
         progress.note(f"This will take {roughly(seconds)}. Run the command again to resume.")
     runs.run_all()
@@ -74,8 +75,8 @@ def reproduce(
         raise TrainingError(f"Every network of the study failed. The first: {cause}")
 
     judged = {
-        plan.experiment.source: judge(chosen, choices, plan, arena, results)
-        for (plan, arena), results in zip(arenas, runs.results, strict=True)
+        plan.experiment.source: judge(chosen, choices, plan, runner, results)
+        for (plan, runner), results in zip(runners, runs.results, strict=True)
     }
     sets = [judged.get(one.source) or without_data(one) for one in chosen.experiments]
     findings = Findings(

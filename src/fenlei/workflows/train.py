@@ -6,21 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from fenlei.auto.plan import search
 from fenlei.bundle.storage import check_target, read_bundle
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.options import ReadOptions
-from fenlei.errors import SettingsError, warn
-from fenlei.files import StrPath
-from fenlei.inference.model import Model
-from fenlei.progress import SILENT, Progress
-from fenlei.workflows.auto.plan import search
-from fenlei.workflows.fitting.candidate import add_scores
-from fenlei.workflows.fitting.fit import fit
-from fenlei.workflows.fitting.job import Job, check_run, record_of
-from fenlei.workflows.fitting.teaching import Pool, beside, read_pool
-from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
-from fenlei.workflows.recipes import choose_recipe, why_default
-from fenlei.workflows.training_data import (
+from fenlei.data.training import (
     check_trainable,
     imbalance,
     rows_within,
@@ -28,9 +17,20 @@ from fenlei.workflows.training_data import (
     train_and_dev,
     warn_of_weaknesses,
 )
-from fenlei.zoo.ours import AUTO
+from fenlei.errors import SettingsError, warn
+from fenlei.files import StrPath
+from fenlei.fitting.candidate import add_scores
+from fenlei.fitting.fit import fit
+from fenlei.fitting.job import Job, check_run, record_of
+from fenlei.fitting.recipes import choose_recipe, why_default
+from fenlei.fitting.teaching import Pool, beside, read_pool
+from fenlei.inference.model import Model
+from fenlei.progress import SILENT, Progress
+from fenlei.tables.options import ReadOptions
+from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
 from fenlei.zoo.parts import Embedding
 from fenlei.zoo.recipe import Recipe
+from fenlei.zoo.registry import AUTO
 from fenlei.zoo.settings import Search
 
 
@@ -66,12 +66,12 @@ def train(
     `time_budget`, `unlabeled`, `min_rate` and `max_size` are for "auto", and imply it.
     """
     started = time.monotonic()
-    wishes = {"time_budget": time_budget, "min_rate": min_rate, "max_size": max_size}
-    wishes = {name: value for name, value in wishes.items() if value is not None}
-    if wishes or unlabeled is not None:
-        model = _only_auto(model, next(iter(wishes), "unlabeled"))
+    constraints = {"time_budget": time_budget, "min_rate": min_rate, "max_size": max_size}
+    constraints = {name: value for name, value in constraints.items() if value is not None}
+    if constraints or unlabeled is not None:
+        model = _only_auto(model, next(iter(constraints), "unlabeled"))
     start = read_bundle(Path(init_from)) if init_from else None
-    recipe = choose_recipe(model, {**(settings or {}), **wishes}, config, encoder, start)
+    recipe = choose_recipe(model, {**(settings or {}), **constraints}, config, encoder, start)
     check_run(seed, threads, device)
     if out is not None:
         check_target(Path(out))

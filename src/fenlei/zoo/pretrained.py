@@ -3,7 +3,7 @@
 from fenlei.config import Settings
 from fenlei.zoo import parts
 from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.settings import Pieces, Training
+from fenlei.zoo.settings import Subwords, Training
 
 BERT_CHINESE = "google-bert/bert-base-chinese"
 BERT_ENGLISH = "google-bert/bert-base-uncased"
@@ -34,8 +34,8 @@ _BIGRU = parts.Recurrent(cell="gru")
 
 def _recipe(name: str, summary: str, suits: str, paper: str, **sections: Settings) -> Recipe:
     encoder = parts.Pretrained(name=ERNIE if name.startswith("ernie") else "auto")
-    front: dict[str, Settings] = {"text": Pieces(), "encoder": encoder}
-    return Recipe(name, summary, suits, paper, front | sections | {"training": _TRAINING})
+    reading: dict[str, Settings] = {"text": Subwords(), "encoder": encoder}
+    return Recipe(name, summary, suits, paper, reading | sections | {"training": _TRAINING})
 
 
 def _capsules(*widths: int) -> dict[str, Settings]:
@@ -49,7 +49,7 @@ RECIPES = (
         "BERT, a BiGRU under convolutional attention, and capsules",
         _FEW_LABELS,
         _JIA,
-        text=Pieces(max_length=48),
+        text=Subwords(max_length=48),
         capsules=parts.FusedCapsules(rounds=5),
         head=parts.CapsuleHead(),
     ),

@@ -1,10 +1,58 @@
-"""Every model that `--model` names."""
+"""The recipes of our own design, and the list of them all."""
 
 from fenlei.errors import SettingsError, suggest
-from fenlei.zoo import ours, pretrained, scratch
+from fenlei.zoo import parts, pretrained, scratch
 from fenlei.zoo.recipe import Recipe
+from fenlei.zoo.settings import Blending, Ngrams, Search, Solver, Svm, Tokens, Training
 
-RECIPES = {recipe.name: recipe for recipe in (*ours.RECIPES, *scratch.RECIPES, *pretrained.RECIPES)}
+NGRAM = Recipe(
+    "ngram",
+    "A linear model over hashed character n-grams, and words for spaced text",
+    suits="any data; the quickest to train and to run",
+    paper=None,
+    sections={"text": Ngrams(), "training": Solver()},
+)
+
+FAST = Recipe(
+    "fast",
+    "ngram, blended with a small CNN over words wherever it is unsure",
+    suits="any data; the most accurate without a pretrained encoder",
+    paper=None,
+    sections={
+        "ngrams": Ngrams(),
+        "svm": Svm(),
+        "text": Tokens(tokens="word"),
+        "embedding": parts.Embedding(dim=64, token_dropout=0.35, channel_dropout=0.2),
+        "conv": parts.Convolution(widths=(1, 3), filters=96),
+        "pool": parts.MaxPool(),
+        "head": parts.LinearHead(dropout=0.3),
+        "training": Training(max_epochs=6, learning_rate=0.002, embedder_rate=0.01),
+        "blend": Blending(),
+    },
+)
+
+AUTO = Recipe(
+    "auto",
+    "Tries ngram, fast, a pretrained encoder, blends and a student, as time allows",
+    suits="the best model within --time-budget, --min-rate and --max-size",
+    paper=None,
+    sections={"search": Search(), "encoder": parts.Pretrained()},
+)
+
+# The share of texts at which a cascade is still six times as quick as its teacher.
+CASCADE_HAND_ON = 0.15
+
+
+def linear_part(fast: Recipe) -> Recipe:
+    """The `ngram` recipe that is this one's first member."""
+    settings = fast.settings()
+    balance = {"class_weights": settings["training"]["class_weights"]}
+    return NGRAM.configure({"text": settings["ngrams"], "training": settings["svm"] | balance})
+
+
+RECIPES = {
+    recipe.name: recipe for recipe in (NGRAM, FAST, AUTO, *scratch.RECIPES, *pretrained.RECIPES)
+}
 
 
 def get_recipe(name: str) -> Recipe:

@@ -1,11 +1,35 @@
 """The settings that are not parts of a network: how text is read and how weights are fitted."""
 
+import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from fenlei.config import Settings
-from fenlei.zoo.units import Megabytes, Seconds
+
+_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+_MEGABYTES = {"": 1, "kb": 1e-3, "k": 1e-3, "mb": 1, "m": 1, "gb": 1e3, "g": 1e3}
+_TERM = re.compile(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*")
+
+
+def _in(units: Mapping[str, float], examples: str) -> BeforeValidator:
+    def parse(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = value.strip().lower()
+        terms = _TERM.findall(text)
+        named = [unit for _, unit in terms]
+        is_vague = "" in named and len(named) > 1  # 1h30
+        if not terms or _TERM.sub("", text) or is_vague or not units.keys() >= set(named):
+            raise ValueError(f"write it like {examples}")
+        return sum(float(number) * units[unit] for number, unit in terms)
+
+    return BeforeValidator(parse)
+
+
+Seconds = Annotated[float, _in(_SECONDS, "90s, 20m or 1h30m"), Field(gt=0)]
+Megabytes = Annotated[float, _in(_MEGABYTES, "500kB, 50MB or 1GB"), Field(ge=0)]
 
 
 def _as_list(value: Any) -> Any:
@@ -74,7 +98,7 @@ class Tokens(Settings):
     """Vectors that the hashed n-grams share."""
 
 
-class Pieces(Settings):
+class Subwords(Settings):
     max_length: Annotated[int, Field(ge=4, le=65536)] = 128
     """The encoder's tokens read at once, with its special ones. Beyond its limit, in windows."""
     windows: Count = 1

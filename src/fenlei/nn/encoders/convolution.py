@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from fenlei.nn.layout import as_image, from_image
-from fenlei.nn.masking import strided_max, zero_padding
+from fenlei.nn.masking import as_image, from_image, strided_max, zero_padding
 from fenlei.nn.network import Encoder
 from fenlei.zoo.parts import Convolution, Pyramid
 

@@ -1,0 +1,129 @@
+"""What a linear model can tell about labelled rows: wrong labels, and words that give one away."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fenlei.arrays import Bools, Floats, Ints, membership
+from fenlei.audit.findings import Finding, plain
+from fenlei.data.dataset import Dataset, targets_of
+from fenlei.fitting.calibrate import fit_calibration
+from fenlei.fitting.linear import Features
+from fenlei.inference.model import calibrate
+from fenlei.progress import SILENT, Progress
+from fenlei.training.linear.fit import fit_linear
+from fenlei.zoo.settings import Ngrams, Solver
+
+FOLDS = 4
+# A low cost and much naive Bayes, so that it does not bend to the wrong labels in the other folds.
+_SOLVER = Solver(c=0.5, bayes=0.2)
+_SUSPICIOUS = 0.85
+_GIVEAWAY_ROWS, _GIVEAWAY_RECALL, _GIVEAWAY_PRECISION = 10, 0.5, 0.95
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """`score` is how unlikely a model that never saw the row finds its label, from 0 to 1."""
+
+    text: str
+    label: str | list[str]
+    suggested: str | list[str]
+    score: float
+    file: str
+    line: int | None
+    row: int
+
+
+class Inspector:
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        self._labels = sorted(data.label_counts())
+        self._targets = targets_of(data, self._labels)
+        self._features = Features.fit(data.texts, Ngrams(), len(self._labels))
+        self._rows = self._features.of(data.texts)
+
+    def suspects(self, families: Ints, ignored: list[int], progress: Progress) -> list[Suspect]:
+        """Most likely first. Duplicates share a fold, so that they cannot vouch for each other."""
+        targets = self._targets
+        logits = self._out_of_fold(families, progress)
+        calibration = fit_calibration(logits, targets)
+        probabilities = calibrate(logits, calibration)
+        names = np.array(self._labels, dtype=object)
+        if calibration.thresholds is None:
+            answers = probabilities.argmax(axis=1)
+            scores = (1 - probabilities[np.arange(len(targets)), targets]) * (answers != targets)
+        else:
+            answers = probabilities >= calibration.thresholds
+            scores = (np.abs(probabilities - targets) * (answers != targets)).max(axis=1)
+        scores[ignored] = 0
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= _SUSPICIOUS)]
+        return [
+            Suspect(
+                self._data.texts[row],
+                plain(self._data.labels[row]),
+                np.asarray(names[answers[row]]).tolist(),
+                float(scores[row]),
+                **self._data.place(row),
+            )
+            for row in order.tolist()
+        ]
+
+    def _out_of_fold(self, families: Ints, progress: Progress) -> Floats:
+        folds = np.random.default_rng(0).permutation(families.max() + 1)[families] % FOLDS
+        logits = np.zeros((len(folds), len(self._labels)), np.float32)
+        with progress.task("Looking for wrong labels", FOLDS) as advance:
+            for fold in range(FOLDS):
+                held = folds == fold
+                train, dev = ((self._rows[rows], self._targets[rows]) for rows in (~held, held))
+                fit = fit_linear(train, dev, len(self._labels), _SOLVER, 0, SILENT)
+                logits[held] = dev[0] @ fit.weights + fit.bias
+                advance(1)
+        return logits
+
+    def giveaways(self) -> Iterator[Finding]:
+        """Wording that is in most rows of one label and hardly any others."""
+        is_member = membership(self._targets, len(self._labels))
+        present = csr_array(self._rows > 0, dtype=np.float32)
+        inside = (csr_array(is_member.T, dtype=np.float32) @ present).toarray()
+        everywhere = present.sum(axis=0)
+        for number, label in enumerate(self._labels):
+            members, hits = is_member[:, number], inside[number]
+            elsewhere = (everywhere - hits) / max(1, np.sum(~members))
+            telling = (
+                (hits >= max(_GIVEAWAY_ROWS, _GIVEAWAY_RECALL * members.sum()))
+                & (hits >= _GIVEAWAY_PRECISION * everywhere)
+                & (elsewhere <= 1 - _GIVEAWAY_PRECISION)
+            )
+            if not telling.any():
+                continue
+            best = int(np.argmax(hits * telling))
+            row = int(np.argmax(present[:, [best]].toarray()[:, 0] * members))
+            companions = telling & (hits >= 0.9 * hits[best])
+            words = self._wording(self._data.texts[row], best, companions)
+            if len(words) > 1 or (words and not words.isalnum()):  # one character is a mere topic
+                yield Finding(
+                    "giveaway",
+                    int(hits[best]),
+                    f"{words!r} is in {hits[best] / members.sum():.0%} of the rows of {label!r}, "
+                    "and in almost no others.",
+                    "If it is a heading or a byline that new texts will lack, remove it: the model "
+                    "will lean on it.",
+                )
+
+    def _wording(self, text: str, column: int, companions: Bools) -> str:
+        """The n-gram of `column` in this text, grown over the neighbours that always go with it."""
+        characters = self._features.normalizer([text])
+        columns, starts, ends = self._features.featurizer.occurrences(characters)
+        if column not in columns:  # it was the text's length
+            return ""
+        covered = np.zeros(len(characters.codes) + 1, bool)
+        for start, end in zip(starts[companions[columns]], ends[companions[columns]], strict=True):
+            covered[start:end] = True
+        start = end = int(starts[columns == column][0])
+        while covered[start - 1]:
+            start -= 1
+        while covered[end]:
+            end += 1
+        return characters.joined()[start:end].strip()

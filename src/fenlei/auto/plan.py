@@ -1,0 +1,239 @@
+"""`auto`: the best model that a time budget allows. `docs/models/auto.md` gives its plan."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from fenlei.auto.budget import Budget, spell
+from fenlei.auto.forecast import EncoderForecast, ngram_seconds
+from fenlei.auto.trials import Trials, Tried
+from fenlei.bundle.manifest import LINEAR
+from fenlei.bundle.storage import member, slimmed
+from fenlei.data.dataset import Dataset
+from fenlei.errors import SettingsError, warn
+from fenlei.extras import has_extra
+from fenlei.fitting.answer_cache import AnswerCache
+from fenlei.fitting.blending import BLEND, blend
+from fenlei.fitting.candidate import Candidate, add_scores, rate_of
+from fenlei.fitting.fit import add_network, fit
+from fenlei.fitting.job import Job
+from fenlei.fitting.recipes import encoder_for
+from fenlei.fitting.teaching import answered, with_pseudo_labels
+from fenlei.inference.model import Model
+from fenlei.progress import Bounded, OutOfTime
+from fenlei.zoo.parts import Pretrained
+from fenlei.zoo.recipe import Recipe
+from fenlei.zoo.registry import FAST, NGRAM, get_recipe
+from fenlei.zoo.settings import Blending, Search
+
+_OVERRUN = 1.03  # work is stopped here; saving has the rest of the promised 110%
+_TORCH_SECONDS = 15  # to import it, and export a small graph
+_RATE_MARGIN = 1.3
+# An encoder adds little before it has met this many rows, and this share of them all.
+_FEWEST_EXAMPLES, _LEAST_SHARE = 800, 0.05
+_ENCODER_DEV_ROWS = 150  # they only calibrate it; the blend is judged on all
+_SCORING_SHARE = 0.15  # of the time, at most, for the encoder's answers to dev and test
+
+
+def search(
+    job: Job,
+    started: float,
+    pool: list[str],
+    held_out: tuple[Dataset, Dataset | None],
+    save: Callable[[Model], None],
+) -> Model:
+    """`held_out` is dev and test, which the search sees only as a number of rows to allow for."""
+    budget = Budget(started, job.recipe.section(Search).time_budget)
+    job = replace(job, progress=Bounded(job.progress, started + _OVERRUN * budget.seconds))
+    trials = Trials(job, save)
+    try:
+        _Plan(job, budget, trials, pool, sum(len(rows) for rows in held_out if rows)).follow()
+        add_scores(trials.result(), job, *held_out)
+    except KeyboardInterrupt:
+        if trials.best is None:
+            raise
+        warn(f"Interrupted, so the model is the best so far: {trials.best.name}.")
+    except OutOfTime:
+        warn("No time was left to score the test rows; `fenlei evaluate` does that.")
+    save(trials.result())
+    return trials.result()
+
+
+class _Plan:
+    def __init__(
+        self, job: Job, budget: Budget, trials: Trials, pool: list[str], rows_to_score: int
+    ) -> None:
+        self._job, self._budget, self._trials, self._pool = job, budget, trials, pool
+        self._constraints, self._rows_to_score = job.recipe.section(Search), rows_to_score
+        self._ngram = self._configured(NGRAM)
+        self._ngram_seconds = 0.0
+        # A student is the only way to use an encoder that the constraints may rule out.
+        self._needs_student = bool(
+            pool and (self._constraints.min_rate or self._constraints.max_size)
+        )
+
+    def follow(self) -> None:
+        linear = self._first_ngram()
+        if linear.rate < self._constraints.min_rate:
+            return  # nothing is quicker
+        forecast = self._weigh_encoder()
+        share = 0.25 if forecast else 0.4 if self._pool else 0.9
+        self._add_fast("fast", linear, self._job, share)
+        encoder = self._add_encoder(forecast) if forecast else None
+        if self._pool:
+            self._add_student(encoder)
+
+    def _first_ngram(self) -> Tried:
+        budget = self._budget
+        needed = budget.spent + (expected := ngram_seconds(self._job))
+        try:
+            if budget.left < 0.5 * expected:
+                raise OutOfTime
+            before = budget.spent
+            linear = self._add_linear("ngram", self._job)
+        except OutOfTime:
+            enough = spell(1.5 * max(needed, budget.spent, budget.seconds))
+            raise SettingsError(
+                f"A time budget of {spell(budget.seconds)} is too short for any model on this "
+                f"data. The quickest is ngram: give --time-budget {enough}, or --model ngram "
+                "without a budget."
+            ) from None
+        self._ngram_seconds = budget.spent - before
+        assert linear is not None
+        room = self._constraints.max_size * 1e6
+        if not 0 < room < linear.size:
+            return linear
+        table = len(linear.candidate.model.bundle.files[LINEAR])
+        labels = len(self._job.labels)
+        ngrams = (room - (linear.size - table) - 1000 - 4 * labels) // (4 + 2 * labels)
+        self._ngram = self._ngram.configure({"max_weights": max(100, int(ngrams)) * labels})
+        return self._add_linear("smaller ngram", self._job) or linear
+
+    def _add_linear(self, name: str, job: Job) -> Tried | None:
+        return self._trials.attempt(name, lambda: fit(replace(job, recipe=self._ngram)))
+
+    def _why_no_network(self, job: Job) -> str | None:
+        if not has_extra("train"):
+            return 'it needs the `train` extra: pip install ".[train]"'
+        # Finding the words takes about as long as ngram does, and cannot be stopped.
+        needed = _TORCH_SECONDS + 4 * self._ngram_seconds * len(job.train) / len(self._job.train)
+        return f"it needs at least {spell(needed)} more" if self._budget.left < needed else None
+
+    def _add_fast(self, name: str, linear: Tried, job: Job, share: float) -> None:
+        room = self._constraints.max_size * 1e6 - linear.size
+        if reason := self._why_no_network(job):
+            return self._trials.pass_over(name, reason)
+        if self._constraints.max_size and room < 1e6:
+            return self._trials.pass_over(name, "--max-size leaves no room for its network")
+        recipe = self._configured(FAST)
+        if self._constraints.max_size:
+            words = (room - 5e5) / (4 * recipe.settings()["embedding"]["dim"] + 12)
+            recipe = recipe.configure({"vocabulary": min(int(words), 30_000)})
+        deadline = self._budget.moment(share, less=_TORCH_SECONDS / 2 + self._ngram_seconds)
+        job = replace(job, recipe=recipe, deadline=deadline)
+        both = self._trials.attempt(name, lambda: add_network(linear.candidate, job))
+        if both and both.rate < self._constraints.min_rate:
+            second = AnswerCache(Model(member(both.candidate.model.bundle, "second"), job.threads))
+            self._add_blend(f"quicker {name}", linear, second, recipe.section(Blending).hand_on)
+        return None
+
+    def _weigh_encoder(self) -> EncoderForecast | None:
+        """A forecast if an encoder is worth the time, and is at hand."""
+        if not (reason := self._why_no_network(self._job)):
+            from fenlei.hub.fetching import fetch_within
+
+            name = encoder_for(self._job.recipe.section(Pretrained), self._job.train.texts)
+            forecast = EncoderForecast.measure(self._job, name)
+            if not (reason := self._why_no_encoder(forecast)):
+                with self._job.progress.task(f"Fetching {name}", None):
+                    missing = fetch_within(name, self._budget.left / 3)
+                if not missing:
+                    return EncoderForecast.measure(self._job, name)
+                reason = f"{name} cannot be fetched ({missing}); set HF_ENDPOINT or --encoder"
+        self._trials.pass_over("encoder", reason)
+        return None
+
+    def _why_no_encoder(self, forecast: EncoderForecast) -> str | None:
+        if not self._pool and 0 < self._constraints.max_size * 1e6 < forecast.size:
+            return "it is larger than --max-size, and there is no --unlabeled for a student"
+        if not self._pool and forecast.rate < 0.02 * self._constraints.min_rate:
+            return "it is far below --min-rate, and there is no --unlabeled for a student"
+        wanted = max(_FEWEST_EXAMPLES, _LEAST_SHARE * len(self._job.train))
+        fixed = forecast.loading_seconds + forecast.finishing_seconds
+        needed = (fixed + wanted / forecast.training_rate) / (1 - _SCORING_SHARE)
+        if needed < self._budget.left:
+            return None
+        return f"on this machine it needs a budget of {spell(1.4 * needed + self._budget.spent)}"
+
+    def _add_encoder(self, forecast: EncoderForecast) -> AnswerCache | None:
+        job, budget = self._job, self._budget
+        first = self._trials.best or self._trials.strongest
+        scoring = min(_SCORING_SHARE * budget.left, self._rows_to_score / forecast.rate)
+        dev = job.dev.take(np.random.default_rng(0).permutation(len(job.dev))[:_ENCODER_DEV_ROWS])
+        after = forecast.finishing_seconds + scoring + 3 * len(dev) / forecast.rate
+        chosen = {"encoder": job.recipe.settings()["encoder"] | {"int8": True}, "select": "last"}
+        recipe = self._configured(get_recipe("bert")).configure(chosen)
+        deadline = budget.moment(0.5 if self._needs_student else 1, less=after)
+        if deadline < budget.moment(0) + forecast.loading_seconds:
+            self._trials.pass_over("encoder", "too little time is left")
+            return None
+        made: list[AnswerCache] = []
+
+        def make() -> Candidate:
+            model = fit(replace(job, recipe=recipe, dev=dev, deadline=deadline)).model
+            model.bundle = slimmed(model.bundle)
+            made.append(AnswerCache(model))
+            return blend(first.candidate, made[0], job, BLEND, self._affordable(model))
+
+        name = f"{first.name} + encoder"
+        both = self._trials.attempt(name, make)
+        if both and both.rate < self._constraints.min_rate:
+            self._add_blend(f"quicker {name}", first, made[0], 1)
+        return made[0] if both else None
+
+    def _affordable(self, second: Model) -> float:
+        """The share of dev and test rows that there is time to hand on."""
+        seconds = self._budget.left * (0.3 if self._needs_student else 0.8) - 5
+        answers = rate_of(second, self._job.dev.texts) * seconds
+        return float(np.clip(answers / self._rows_to_score, 0, 1))
+
+    def _add_blend(self, name: str, first: Tried, second: AnswerCache, most: float) -> None:
+        if least := _RATE_MARGIN * self._constraints.min_rate:
+            spare = 1 / least - 1 / first.rate
+            most = min(most, spare * rate_of(second.model, self._job.dev.texts))
+        if most * len(self._job.dev) >= 1:
+            self._trials.attempt(
+                name, lambda: blend(first.candidate, second, self._job, BLEND, most)
+            )
+
+    def _add_student(self, encoder: AnswerCache | None) -> None:
+        job, teacher = self._job, self._trials.strongest
+        # Each text costs the teacher's answer, and the student's learning of it.
+        each = 1 / teacher.rate + 2 * self._ngram_seconds / len(job.train)
+        count = int(min(len(self._pool), (0.8 * self._budget.left - self._ngram_seconds) / each))
+        if count < min(len(self._pool), len(job.train) / 4):
+            return self._trials.pass_over("student", "too little time is left")
+        order = np.random.default_rng(job.seed).permutation(len(self._pool))[:count]
+        texts = [self._pool[row] for row in order]
+        taught: list[Job] = []
+
+        def make() -> Candidate:
+            model = teacher.candidate.model
+            answers = AnswerCache(model).logits(texts, job.progress)
+            taught.append(with_pseudo_labels(job, *answered(model, texts, answers)))
+            return fit(replace(taught[0], recipe=self._ngram))
+
+        self._job.progress.note(f"{teacher.name} will label {count:,} texts of the pool")
+        if not (student := self._trials.attempt("ngram student", make)):
+            return None
+        self._add_fast("fast student", student, taught[0], 0.6)
+        students = [tried for tried in self._trials.tried if tried.name.endswith("student")]
+        student = max(students, key=lambda t: (not self._trials.fault_of(t), t.candidate.score))
+        if encoder and not 0 < self._constraints.max_size * 1e6 < encoder.model.bundle.size():
+            most = self._affordable(encoder.model)
+            self._add_blend(f"{student.name} + encoder", student, encoder, most)
+        return None
+
+    def _configured(self, recipe: Recipe) -> Recipe:
+        return recipe.configure({"class_weights": self._constraints.class_weights})

@@ -1,0 +1,94 @@
+"""What a comparison sets side by side: recipes to train, and saved models."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fenlei.config import flatten, has_setting
+from fenlei.errors import SettingsError
+from fenlei.extras import require_extra
+from fenlei.files import StrPath
+from fenlei.inference.model import Model, load
+from fenlei.zoo.parts import Embedding, Pretrained
+from fenlei.zoo.recipe import Recipe
+from fenlei.zoo.registry import NGRAM, RECIPES, get_recipe
+
+
+@dataclass(frozen=True)
+class Trainee:
+    name: str
+    recipe: Recipe
+    vectors: Path | None
+
+    @property
+    def identity(self) -> str:
+        vectors = self.vectors and [self.vectors.name, self.vectors.stat().st_size]
+        return _digest([self.recipe.name, self.recipe.settings(), vectors])
+
+
+@dataclass(frozen=True)
+class Saved:
+    name: str
+    model: Model
+
+    @property
+    def identity(self) -> str:
+        return _digest([self.model.manifest.files, self.model.labels])
+
+
+def choose_contenders(
+    names: Iterable[StrPath],
+    settings: Mapping[str, Any],
+    encoder: StrPath | None,
+    vectors: StrPath | None,
+    threads: int | None,
+) -> list[Trainee | Saved]:
+    """`ngram` comes first. A setting goes to every recipe that has it; `name:key`, to that one."""
+    unused = set(values := flatten(settings))
+    contenders: list[Trainee | Saved] = []
+    given = [str(name).strip() for name in names]
+    for name in dict.fromkeys(
+        [NGRAM.name, *(n.lower() if n.lower() in RECIPES else n for n in given)]
+    ):
+        if name not in RECIPES and (Path(name).exists() or Path(name).name != name):
+            contenders.append(Saved(name, load(name, threads=threads)))
+            continue
+        recipe = get_recipe(name)
+        if recipe.needs_torch:
+            require_extra("train", f"Training {name}")
+        own, used = settings_for(recipe, values)
+        unused -= used
+        recipe = recipe.configure(own)
+        if encoder and recipe.has(Pretrained):
+            recipe = recipe.configure({"encoder.name": str(encoder)})
+        contenders.append(
+            Trainee(name, recipe, Path(vectors) if vectors and recipe.has(Embedding) else None)
+        )
+    recipes = [contender.recipe for contender in contenders if isinstance(contender, Trainee)]
+    for flag, value, part in (
+        ("--encoder", encoder, Pretrained),
+        ("--vectors", vectors, Embedding),
+    ):
+        if value and not any(recipe.has(part) for recipe in recipes):
+            unused.add(flag)
+    if unused:
+        raise SettingsError(
+            f"None of these models takes {', '.join(sorted(unused))}. `fenlei models NAME` lists "
+            "a model's settings."
+        )
+    return contenders
+
+
+def settings_for(recipe: Recipe, values: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:
+    """Those of `values` that it has, then those marked `name:key` for it; and the keys used."""
+    shared = {key: value for key, value in values.items() if has_setting(recipe.sections, key)}
+    marked = [key for key in values if key.startswith(f"{recipe.name}:")]
+    own = {key.partition(":")[2]: values[key] for key in marked}
+    return {key: shared[key] for key in shared if key not in own} | own, {*shared, *marked}
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:8]

@@ -1,0 +1,164 @@
+"""Runs of several models on the same splits, each stored as it ends so that none is lost."""
+
+import json
+import shutil
+import time
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.training import check_trainable, divide, same_kind, train_and_dev
+from fenlei.errors import DataError, FenleiError, SettingsError
+from fenlei.evaluation.comparison import Run
+from fenlei.evaluation.outcomes import ABSTAINED
+from fenlei.experiments.contenders import Saved, Trainee
+from fenlei.files import check_writable, write_text
+from fenlei.fitting.scoring import run_model
+from fenlei.inference.model import Model
+from fenlei.progress import Progress
+from fenlei.workflows.train import train
+
+_MARK = "data.json"
+
+
+class RunStore:
+    def __init__(self, folder: Path, splits: Splits) -> None:
+        self.folder = folder
+        data = {name: part.sha256() for name, part in vars(splits).items()}
+        claim_folder(folder / _MARK, json.dumps(data), "a comparison on other data")
+
+    def model_folder(self, key: str) -> Path:
+        return self.folder / "models" / key
+
+    def get(self, key: str) -> Run | None:
+        try:
+            return Run(**json.loads((self.folder / "runs" / f"{key}.json").read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):  # a damaged record is run again
+            return None
+
+    def put(self, key: str, run: Run) -> Run:
+        write_text(
+            self.folder / "runs" / f"{key}.json",
+            json.dumps(asdict(run), separators=(",", ":")) + "\n",
+        )
+        return run
+
+
+def claim_folder(mark: Path, content: str, other: str) -> None:
+    """The mark's folder must be new, empty, or marked alike by an earlier run."""
+    folder = mark.parent
+    check_writable(mark)
+    if mark.is_file():
+        if mark.read_bytes().strip() != content.encode():
+            raise FenleiError(f"{folder}: holds {other}. Choose another --out.")
+    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise FenleiError(f"{folder}: holds other files. Choose a new or empty folder for --out.")
+    else:
+        write_text(mark, content + "\n")
+
+
+TEST_SHARE = 0.2
+
+
+def check_seeds(seeds: int) -> None:
+    if seeds < 1:
+        raise SettingsError(f"seeds is {seeds}. Give 1 or more; 3 can show training noise.")
+
+
+def fixed_splits(given: Splits, progress: Progress) -> tuple[Splits, Dataset]:
+    """The same three for every model and seed; and the test split by itself."""
+    check_trainable(given.train)
+    rest, test = given.train, given.test
+    if test is None:
+        rest, test = divide(rest, 0, TEST_SHARE)
+        if not len(test):
+            raise DataError(
+                f"{rest.name}: too few rows to hold out a test split. Give --test FILE."
+            )
+        progress.note(f"Holding out {len(test):,} rows as test data")
+    test = same_kind(test, rest.is_multilabel)
+    rest, dev = train_and_dev(rest, given.dev, 0, progress)
+    return Splits(replace(rest, groups=(), times=()), dev, test), test
+
+
+@dataclass(frozen=True)
+class ExperimentRunner:
+    store: RunStore
+    splits: Splits
+    test: Dataset
+    threads: int | None
+    device: str
+    progress: Progress
+    keeps_models: bool = True
+
+    @cached_property
+    def labels(self) -> list[str]:
+        parts = (part for part in vars(self.splits).values() if part)
+        return sorted({label for part in parts for label in part.label_counts()})
+
+    def has(self, trainee: Trainee, seed: int) -> bool:
+        return self.store.get(_key(trainee, seed)) is not None
+
+    def run(self, contender: Trainee | Saved, seed: int) -> Run:
+        if isinstance(contender, Saved):
+            key = f"saved-{contender.identity}"
+            run = self.store.get(key) or self.store.put(key, self._test(contender.model))
+            return replace(run, folder=contender.name)
+        key = _key(contender, seed)
+        if stored := self.store.get(key):
+            self.progress.note(f"{contender.name}, seed {seed}: already done")
+        return stored or self.store.put(
+            key, self._train(contender, seed, self.store.model_folder(key))
+        )
+
+    def _train(self, trainee: Trainee, seed: int, folder: Path) -> Run:
+        self.progress.note(f"{trainee.name}, seed {seed}:")
+        if trainee.recipe.needs_torch:  # so that the first network is not charged for the import
+            import_module("fenlei.fitting.neural.fit")
+        started = time.perf_counter()
+        model = train(
+            replace(self.splits, test=None),
+            trainee.recipe.name,
+            folder,
+            settings=trainee.recipe.settings(),
+            vectors=trainee.vectors,
+            resume=Path(f"{folder}.checkpoint").exists(),
+            seed=seed,
+            threads=self.threads,
+            device=self.device,
+            slim=True,
+            progress=self.progress,
+        )
+        # A resumed run's earlier epochs show only in its history.
+        epochs = sum(epoch["seconds"] for epoch in model.manifest.history)
+        seconds = max(time.perf_counter() - started, epochs)
+        curve = [round(epoch["dev_accuracy"], 5) for epoch in model.manifest.history]
+        run = replace(self._test(model), seed=seed, train_seconds=seconds, dev_by_epoch=curve)
+        if self.keeps_models:
+            return replace(run, folder=str(folder))
+        shutil.rmtree(folder)
+        return run
+
+    def _test(self, model: Model) -> Run:
+        model.logits(self.test.texts[:8])  # warm up
+        started = time.perf_counter()
+        logits, known = run_model(model, self.test, self.progress)
+        rate = len(self.test) / (time.perf_counter() - started)
+        # A saved model's own labels follow the data's, so stored runs keep their numbers.
+        labels = list(dict.fromkeys([*self.labels, *model.labels]))
+        numbers = np.array([labels.index(label) for label in model.labels])
+        if (thresholds := model.manifest.calibration.thresholds) is None:
+            predicted = np.where(known, numbers[logits.argmax(axis=1)], ABSTAINED).tolist()
+        else:
+            predicted = [
+                numbers[row].tolist() for row in model.calibrate(logits, known) >= thresholds
+            ]
+        return Run(None, predicted, None, rate, model.bundle.size(), "")
+
+
+def _key(trainee: Trainee, seed: int) -> str:
+    return f"{trainee.name}-{trainee.identity}-seed{seed}"

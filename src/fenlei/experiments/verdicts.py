@@ -1,0 +1,88 @@
+"""From a study's runs to its findings: each claim's verdict, and how the run differs."""
+
+from dataclasses import asdict
+from pathlib import PurePath
+
+from fenlei.arrays import Ints
+from fenlei.data.dataset import targets_of
+from fenlei.evaluation.findings import (
+    ClaimResult,
+    SetFindings,
+    SweepFound,
+    confusion,
+    lead,
+    measure,
+    verdict_of,
+)
+from fenlei.experiments.runner import ExperimentRunner
+from fenlei.experiments.study_plan import Choices, Plan
+from fenlei.experiments.study_runs import Results
+from fenlei.zoo.study import Claim, Experiment, Study
+
+
+def judge(
+    study: Study, choices: Choices, plan: Plan, runner: ExperimentRunner, results: Results
+) -> SetFindings:
+    targets = targets_of(plan.test, runner.labels)
+    arms = {entry.arm.name: entry.arm for entry in plan.entries}
+    main, sweep = results.runs.get(study.shown[0]), plan.experiment.sweep
+    return SetFindings(
+        name=plan.name,
+        differences=_differences(study, choices, plan, results),
+        labels=runner.labels,
+        models={
+            name: measure(targets, runs, dict(arms[name].tries[results.chosen[name]]))
+            for name, runs in results.runs.items()
+        },
+        claims=[_finding(claim, plan, results, targets) for claim in plan.experiment.claims],
+        confusion=confusion(targets, main[0], len(runner.labels)) if main else [],
+        sweep=SweepFound(**asdict(sweep)) if sweep else None,
+    )
+
+
+def without_data(experiment: Experiment) -> SetFindings:
+    claims = [_untested(claim, "its data was not given") for claim in experiment.claims]
+    return SetFindings(name=experiment.source.name, differences=[], claims=claims)
+
+
+def _finding(claim: Claim, plan: Plan, results: Results, targets: Ints) -> ClaimResult:
+    names = [plan.twins.get(name, name) for name in (claim.model, claim.against)]
+    encoders = {entry.arm.name: entry.encoder for entry in plan.entries}
+    if any(name not in encoders for name in names):
+        return _untested(claim, "at the full scale only")
+    if claim.is_about_encoders and encoders[names[0]] == encoders[names[1]]:
+        return _untested(claim, "one encoder stood in for both")
+    if names[0] == names[1]:
+        return _untested(claim, "the given settings make them the same")
+    if missing := [name for name in names if name not in results.runs]:
+        return _untested(claim, f"`{missing[0]}` failed")
+    ours = lead(claim.metric, targets, *(results.runs[name] for name in names))
+    return _untested(claim, None).model_copy(update={"ours": ours, "verdict": verdict_of(ours)})
+
+
+def _untested(claim: Claim, why: str | None) -> ClaimResult:
+    facts = {name: getattr(claim, name) for name in ("metric", "model", "against", "is_ours")}
+    return ClaimResult(**facts, paper=claim.points, verdict="not tested", why_not=why)
+
+
+def _differences(study: Study, choices: Choices, plan: Plan, results: Results) -> list[str]:
+    seeds = max(map(len, results.runs.values()), default=0)
+    noise = "One seed, so a verdict is about these very weights: training noise is not measured."
+    lines = [
+        f"The paper used {plan.experiment.paper_data}. Here: {len(plan.splits.train):,} training "
+        f"and {len(plan.test):,} test rows, in {len(plan.splits.train.label_counts())} classes.",
+        f"{seeds} seeds." if seeds > 1 else noise,
+        study.scales[choices.scale].note,
+    ]
+    encoders = {e.arm.recipe: PurePath(e.encoder).name for e in plan.entries if e.encoder}
+    if encoders:
+        lines.append(f"Encoder: {', '.join(dict.fromkeys(encoders.values()))}.")
+    if any(
+        name.startswith("ernie") and "ernie" not in used.lower() for name, used in encoders.items()
+    ):
+        lines[-1] += " **It stands in for ERNIE**, so these verdicts are about the heads alone."
+    if choices.vectors:
+        lines.append(f"Vectors: {choices.vectors.name}.")
+    if changed := ", ".join(f"{key}={value}" for key, value in choices.settings.items()):
+        lines.append(f"Changed settings: {changed}.")
+    return lines + [f"`{name}` failed: {cause}" for name, cause in results.failed.items()]

@@ -1,0 +1,1 @@
+"""From a job to the files of a network. Importing these imports torch."""

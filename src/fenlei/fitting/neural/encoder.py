@@ -1,0 +1,103 @@
+"""A network over a pretrained encoder: its input pipeline, and int8 where that costs little."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fenlei.bundle.manifest import ENCODER_CONFIG, GRAPH, TOKENIZER, EncoderSpec
+from fenlei.data.dataset import targets_of
+from fenlei.errors import SettingsError
+from fenlei.evaluation.selection import dev_scores
+from fenlei.fitting.job import Fitted, Job, fit_normalizer
+from fenlei.fitting.neural.pipeline import InputPipeline
+from fenlei.fitting.recipes import encoder_for
+from fenlei.graphs.quantize import quantize_encoder
+from fenlei.hub.encoders import config_of, empty_encoder, load_encoder, positions_of
+from fenlei.inference.backends import NetworkBackend
+from fenlei.nn.pretrained import PretrainedEmbedder, layer_stack
+from fenlei.text.subwords import SubwordFeaturizer
+from fenlei.text.tokens import SubwordSpec
+from fenlei.zoo.parts import Pretrained
+from fenlei.zoo.settings import Subwords
+
+
+def prepare(job: Job) -> InputPipeline:
+    part = job.recipe.section(Pretrained)
+    name = part.name
+    if job.start:
+        model = empty_encoder(job.start.files[ENCODER_CONFIG])
+        tokenizer = job.start.files[TOKENIZER].decode()
+    else:
+        name = encoder_for(part, job.train.texts)
+        model, tokenizer = load_encoder(name)
+    frozen = _frozen_layers(part, model)
+    job.progress.note(f"Encoder {name}: {model.config.num_hidden_layers} layers, {frozen} frozen")
+    spec = _spec(job, positions_of(model))
+    featurizer = SubwordFeaturizer(spec, tokenizer)
+    normalizer = fit_normalizer(job, lower=not featurizer.knows_capitals)
+    chosen = {"encoder.name": name, "frozen_layers": frozen, "text": spec.model_dump()}
+    return InputPipeline(
+        job.recipe.configure(chosen),
+        normalizer.knowing(featurizer.vocabulary),
+        featurizer,
+        PretrainedEmbedder(model, frozen),
+        EncoderSpec(text=spec),
+        {TOKENIZER: tokenizer.encode(), ENCODER_CONFIG: config_of(model)},
+        ("transformers", "tokenizers"),
+    )
+
+
+def _frozen_layers(part: Pretrained, model: Any) -> int:
+    layers = model.config.num_hidden_layers if layer_stack(model) else 0
+    if part.frozen_layers == "auto":
+        return layers // 3
+    if part.frozen_layers == "all":
+        return layers
+    if part.frozen_layers > layers:
+        raise SettingsError(
+            f"frozen_layers is {part.frozen_layers}, but this encoder has {layers} layers that can "
+            "be frozen. Lower it."
+        )
+    return part.frozen_layers
+
+
+def _spec(job: Job, positions: int) -> SubwordSpec:
+    text = job.recipe.section(Subwords)
+    if text.max_length <= positions:
+        return SubwordSpec(max_length=text.max_length, windows=text.windows)
+    windows = math.ceil(text.max_length / positions) * text.windows
+    job.progress.note(
+        f"The encoder reads at most {positions} tokens, so max_length = {text.max_length} is read "
+        f"in up to {windows} windows."
+    )
+    return SubwordSpec(max_length=positions, windows=windows)
+
+
+MOST_LOSS = 0.005
+
+
+def try_int8(fitted: Fitted, job: Job, dev_accuracy: float) -> Fitted:
+    """Accuracy here is micro-F1, which is the same thing with one label per text."""
+    wanted = fitted.recipe.section(Pretrained).int8
+    if wanted is False:
+        return fitted
+    assert isinstance(fitted.scorer, EncoderSpec)
+    scorer = fitted.scorer.model_copy(update={"int8": True})
+    with job.progress.task("Trying int8", None):
+        files = fitted.files | {GRAPH: quantize_encoder(fitted.files[GRAPH])}
+        keep = wanted is True
+        if not keep:
+            backend = NetworkBackend(files, scorer, job.threads)
+            logits = np.concatenate(
+                list(map(backend.logits, fitted.normalizer.chunks(job.dev.texts)))
+            )
+            accuracy = dev_scores(logits, targets_of(job.dev, job.labels))["micro_f1"]
+            keep = bool(dev_accuracy - accuracy <= MOST_LOSS + 1e-9)
+            job.progress.note(
+                f"Dev accuracy is {accuracy:.2%} in int8 against {dev_accuracy:.2%}, so the model "
+                f"is saved in {'int8' if keep else 'float32'}."
+            )
+    fitted = replace(fitted, recipe=fitted.recipe.configure({"int8": keep}))
+    return replace(fitted, scorer=scorer, files=files) if keep else fitted

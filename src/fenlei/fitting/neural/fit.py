@@ -1,0 +1,150 @@
+"""From labelled texts to the files of a network. Importing this imports torch."""
+
+from dataclasses import replace
+
+import safetensors.torch
+import torch
+
+from fenlei.bundle.manifest import GRAPH, WEIGHTS
+from fenlei.bundle.storage import Bundle
+from fenlei.data.dataset import Dataset, targets_of
+from fenlei.errors import warn
+from fenlei.fitting.job import Fitted, Job
+from fenlei.fitting.neural.encoder import try_int8
+from fenlei.fitting.neural.pipeline import InputPipeline
+from fenlei.graphs.export import export_graph
+from fenlei.nn.build import build_network
+from fenlei.nn.network import Network
+from fenlei.nn.transfer import transfer
+from fenlei.training.neural.checkpoint import Checkpoint
+from fenlei.training.neural.hardware import choose_device, choose_precision, isolated_run
+from fenlei.training.neural.loop import Examples, Trainer
+from fenlei.training.neural.optimization import loss_for
+from fenlei.training.neural.runner import Runner
+from fenlei.training.neural.schedule import Schedule
+from fenlei.zoo.parts import Pretrained
+from fenlei.zoo.recipe import Recipe
+from fenlei.zoo.settings import Training
+
+
+def fit(job: Job) -> Fitted:
+    device = choose_device(job.device)
+    with isolated_run(job.seed, job.threads, device):
+        pipeline = _prepare(job)
+        train, dev = (_examples(pipeline, data, job) for data in (job.train, job.dev))
+        _note_cut_texts(pipeline, train, job)
+        train, whole = replace(train, soft_targets=job.soft_targets), train.sequences
+        if crop := pipeline.recipe.section(Training).crop:
+            train = replace(train, sequences=whole.cropped(crop))
+        recipe, schedule = _plan(pipeline.recipe, train, device)
+        network = build_network(pipeline.embedder, recipe.parts[1:], len(job.labels))
+        if job.start:
+            _inherit(job.start, network, job.labels, pipeline.inherited_ids)
+        trainer = _trainer(job, recipe, schedule, network, (train, dev), device)
+        network, history = trainer.fit(job.progress, job.deadline)
+        kept = trainer.kept_epoch
+        del trainer  # with its optimiser's state, before the export needs the memory
+        with job.progress.task("Exporting and checking the graph", None):
+            graph = export_graph(network, whole)
+    weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
+    files = pipeline.files | {GRAPH: graph, WEIGHTS: safetensors.torch.save(weights)}
+    libraries = ("torch", "onnxruntime", *pipeline.libraries)
+    fitted = Fitted(recipe, pipeline.normalizer, pipeline.scorer, files, libraries, history)
+    if recipe.has(Pretrained):
+        return try_int8(fitted, job, kept["dev_micro_f1"])
+    return fitted
+
+
+def _prepare(job: Job) -> InputPipeline:
+    if job.recipe.has(Pretrained):
+        from fenlei.fitting.neural import encoder as front_encoder
+
+        return front_encoder.prepare(job)
+    from fenlei.fitting.neural import table as front_table
+
+    return front_table.prepare(job)
+
+
+def _examples(pipeline: InputPipeline, data: Dataset, job: Job) -> Examples:
+    return Examples(
+        pipeline.featurizer(pipeline.normalizer(data.texts)), targets_of(data, job.labels)
+    )
+
+
+def _note_cut_texts(pipeline: InputPipeline, train: Examples, job: Job) -> None:
+    text, share = pipeline.scorer.text, train.sequences.is_cut.mean()
+    advice = " To read more of them, raise max_length or windows with --set." if share else ""
+    shown = "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+    job.progress.note(
+        f"The limit of {text.max_length * text.windows:,} tokens cuts {shown} of the training "
+        f"texts.{advice}"
+    )
+
+
+def _plan(recipe: Recipe, train: Examples, device: torch.device) -> tuple[Recipe, Schedule]:
+    settings = recipe.section(Training)
+    schedule = Schedule.plan(settings, train.sequences.lengths, len(train.targets))
+    chosen = {
+        "epochs": schedule.epochs,
+        "batch_size": schedule.batch_size,
+        "micro_batch": schedule.micro_batch,
+        "embedder_rate": settings.learning_rate,
+        "precision": choose_precision(device),
+    }
+    recipe = recipe.configure({k: v for k, v in chosen.items() if getattr(settings, k) == "auto"})
+    if (device.type, settings.precision, chosen["precision"]) == ("cpu", "bfloat16", "float32"):
+        # A model's card brings the setting from another machine. Emulated, an LSTM cannot run.
+        warn("This processor has no bfloat16 instructions, so training uses float32.")
+        recipe = recipe.configure({"precision": "float32"})
+    return recipe, replace(schedule, settings=recipe.section(Training))
+
+
+def _inherit(start: Bundle, network: Network, labels: list[str], ids: dict[int, int]) -> None:
+    old = start.manifest.labels
+    shared = {new: old.index(label) for new, label in enumerate(labels) if label in old}
+    transfer(safetensors.torch.load(start.files[WEIGHTS]), network, shared, ids)
+
+
+def _trainer(
+    job: Job,
+    recipe: Recipe,
+    schedule: Schedule,
+    network: Network,
+    data: tuple[Examples, Examples],
+    device: torch.device,
+) -> Trainer:
+    checkpoint = Checkpoint(job.checkpoint, _identity(job, recipe)) if job.checkpoint else None
+    cache_mb = recipe.section(Pretrained).cache_mb if recipe.has(Pretrained) else 0
+    runner = Runner(network, device, schedule.settings.precision, cache_mb)
+    loss = loss_for(recipe.parts[-1], job.train.is_multilabel)
+    trainer = Trainer(runner, loss, schedule, data, job.seed, checkpoint)
+    if checkpoint and checkpoint.path.exists() and job.resume:
+        with job.progress.task(f"Resuming from {checkpoint.path}", None):
+            trainer.restore(checkpoint.load())
+        job.progress.note(f"Resumed from {checkpoint.path}")
+    elif checkpoint and checkpoint.path.exists():
+        warn(
+            f"{checkpoint.path}: holds an unfinished run, which this one will replace. To go "
+            "on with it, stop and add --resume."
+        )
+    elif job.resume:
+        job.progress.note("There is no checkpoint to resume from, so training starts afresh.")
+    return trainer
+
+
+def _identity(job: Job, recipe: Recipe) -> dict[str, object]:
+    """All that a resumed run must share. Settings for memory and export may change."""
+    settings = {
+        f"{section}.{field}": value
+        for section, values in recipe.settings().items()
+        for field, value in values.items()
+        if field not in ("micro_batch", "cache_mb", "int8")
+    }
+    return settings | {
+        "model": recipe.name,
+        "seed": job.seed,
+        "training data": job.train.sha256(),
+        "dev data": job.dev.sha256(),
+        "vectors": job.vectors and [job.vectors.name, job.vectors.stat().st_size],
+        "init_from": job.start and job.start.manifest.files,
+    }

@@ -1,0 +1,22 @@
+"""A network's pipeline: everything from raw text to token states, fitted or fetched for a job."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from fenlei.bundle.manifest import EncoderSpec, NetworkSpec
+from fenlei.nn.network import Embedder
+from fenlei.text.normalize import Characters, Normalizer
+from fenlei.text.sequences import Sequences
+from fenlei.zoo.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class InputPipeline:
+    recipe: Recipe  # with the pipeline's own settings resolved
+    normalizer: Normalizer
+    featurizer: Callable[[Characters], Sequences]
+    embedder: Embedder
+    scorer: NetworkSpec | EncoderSpec
+    files: dict[str, bytes]
+    libraries: tuple[str, ...]
+    inherited_ids: dict[int, int] = field(default_factory=dict)  # to those of `job.start`

@@ -1,0 +1,94 @@
+"""The pipeline of a network that learns its own token vectors."""
+
+import json
+
+import numpy as np
+import torch
+
+from fenlei.arrays import Floats, Ints
+from fenlei.bundle.manifest import VOCABULARY, NetworkSpec
+from fenlei.data.vectors import read_vectors
+from fenlei.errors import DataError
+from fenlei.fitting.job import Job, fit_normalizer
+from fenlei.fitting.neural.pipeline import InputPipeline
+from fenlei.nn.embedders import TableEmbedder
+from fenlei.text.normalize import Characters, Normalizer
+from fenlei.text.tokens import TokenFeaturizer, TokenSpec, Unit
+from fenlei.text.words import is_spaced
+from fenlei.zoo.parts import Embedding
+from fenlei.zoo.settings import Tokens
+
+
+def prepare(job: Job) -> InputPipeline:
+    text = job.recipe.section(Tokens)
+    with job.progress.task("Reading tokens", None):
+        normalizer = fit_normalizer(job)
+        characters = normalizer(job.train.texts)
+        spec = _spec(text, is_spaced([characters]))
+        by_character = spec.unit == "characters"
+        most = (5000 if by_character else 30_000) if text.vocabulary == "auto" else text.vocabulary
+        featurizer = TokenFeaturizer.fit(spec, characters, most, text.min_count)
+    inherited: dict[int, int] = {}
+    if job.start:
+        featurizer, inherited = _extend(json.loads(job.start.files[VOCABULARY]), featurizer)
+    recipe = job.recipe.configure(
+        {"tokens": "char" if by_character else "word", "vocabulary": most}
+    )
+    pretrained = _pretrained(job, featurizer, normalizer, characters)
+    if pretrained:
+        recipe = recipe.configure({"embedding.dim": pretrained[1].shape[1]})
+    embedder = TableEmbedder(recipe.section(Embedding), featurizer.id_count)
+    if pretrained:
+        embedder.start_from(*map(torch.from_numpy, pretrained))
+    files = {VOCABULARY: json.dumps(featurizer.vocabulary, ensure_ascii=False).encode()}
+    scorer = NetworkSpec(text=spec)
+    return InputPipeline(
+        recipe, normalizer, featurizer, embedder, scorer, files, ("rjieba",), inherited
+    )
+
+
+def _spec(text: Tokens, spaced: bool) -> TokenSpec:
+    unit: Unit = "characters"
+    if spaced and text.tokens != "char":
+        unit = "spaced-words"
+    elif text.tokens == "word":
+        unit = "chinese-words"
+    return TokenSpec(
+        unit=unit,
+        max_length=text.max_length,
+        windows=text.windows,
+        spelling=text.spelling if unit == "chinese-words" else 0,
+        ngrams=text.ngrams,
+        buckets=text.buckets if text.ngrams > 1 else 0,
+    )
+
+
+def _extend(old: list[str], new: TokenFeaturizer) -> tuple[TokenFeaturizer, dict[int, int]]:
+    """The old vocabulary with the new tokens after it, and each inherited id's old number."""
+    joint = TokenFeaturizer(new.spec, list(dict.fromkeys([*old, *new.vocabulary])))
+    moved = len(joint.vocabulary) - len(old)
+    old_ids = range(1, 1 + len(old) + new.spec.buckets)
+    return joint, {(i + moved if i > len(old) else i): i for i in old_ids}
+
+
+def _pretrained(
+    job: Job, featurizer: TokenFeaturizer, normalizer: Normalizer, characters: Characters
+) -> tuple[Ints, Floats] | None:
+    """The ids that the file of vectors covers, and their vectors."""
+    if job.vectors is None:
+        return None
+    known = featurizer.ids
+    found = read_vectors(
+        job.vectors, known, lambda words: normalizer(words).strings(), job.progress
+    )
+    if not found:
+        raise DataError(
+            f"{job.vectors}: has a vector for none of the {len(known):,} tokens of this data. Use "
+            "vectors of its language, or --set tokens=word or tokens=char to match the file."
+        )
+    ids = np.array([known[token] for token in found])
+    job.progress.note(
+        f"{job.vectors}: vectors for {len(ids):,} of {len(known):,} tokens, covering "
+        f"{np.isin(featurizer(characters).ids[:, 0], ids).mean():.1%} of the training text"
+    )
+    return ids, np.stack(list(found.values()))

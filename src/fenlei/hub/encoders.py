@@ -1,0 +1,113 @@
+"""Loading a Hugging Face encoder and its tokenizer, or saying why not."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from fenlei.errors import SettingsError, some
+from fenlei.hub.fetching import why_unreachable
+
+_MOST_GRAPH_BYTES = 2_000_000_000  # protobuf's limit on one ONNX file
+
+
+def load_encoder(name: str) -> tuple[Any, str]:
+    """The model in float32, and its tokenizer as JSON. `name` is a hub name or a folder."""
+    is_folder = Path(name).is_dir()
+    unreachable = None if is_folder else why_unreachable(name)
+    source: dict[str, Any] = {
+        "local_files_only": is_folder or bool(unreachable),
+        "trust_remote_code": False,
+    }
+    try:
+        with _quiet():
+            _check_config(name, transformers.PretrainedConfig.get_config_dict(name, **source)[0])
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+            # AutoModel, not BertModel, which would drop ERNIE 3.0's task embedding in silence.
+            model, report = transformers.AutoModel.from_pretrained(
+                name, output_loading_info=True, dtype=torch.float32, **source
+            )
+            backend = tokenizer.backend_tokenizer
+    except SettingsError:
+        raise
+    except Exception as error:  # each of four libraries has its own, for a file that it dislikes
+        cause = str(error).strip().partition("\n")[0][:200]
+        if is_folder:
+            raise _no_encoder(name, cause) from error
+        raise SettingsError(
+            f"The encoder {name} cannot be fetched ({unreachable or cause}). Set HF_ENDPOINT to a "
+            "mirror such as https://hf-mirror.com, give --encoder a local folder that holds it, "
+            "or choose another, such as --encoder google-bert/bert-base-chinese."
+        ) from error
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler")):
+        raise _no_encoder(name, f"its weights lack {some(missing, 2)}")
+    if not len(tokenizer.all_special_ids) < len(tokenizer) <= model.config.vocab_size:
+        raise _no_encoder(name, "its tokenizer is missing or does not fit its weights")
+    if 4 * model.num_parameters() > _MOST_GRAPH_BYTES:
+        raise _no_encoder(name, "it is above the limit of 500 million weights")
+    backend.no_padding()
+    backend.no_truncation()
+    return model, backend.to_str()
+
+
+def empty_encoder(config: bytes) -> Any:
+    """An encoder with random weights, from the configuration that `config_of` gave."""
+    with _quiet():
+        return transformers.AutoModel.from_config(
+            transformers.AutoConfig.for_model(**json.loads(config)), dtype=torch.float32
+        )
+
+
+def config_of(model: Any) -> bytes:
+    fields = model.config.to_dict()
+    return json.dumps({key: fields[key] for key in fields if not key.startswith("_")}).encode()
+
+
+def positions_of(model: Any) -> int:
+    """The most tokens that it reads at once. RoBERTa's kind starts counting past its padding id."""
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return getattr(model.config, "max_position_embeddings", 512) - (
+        0 if padding is None else padding + 1
+    )
+
+
+def _check_config(name: str, config: dict[str, Any]) -> None:
+    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+
+    if not config:
+        raise FileNotFoundError("it has no config.json")
+    if "auto_map" in config:
+        raise _no_encoder(name, "it needs remote code, which fenlei never runs")
+    kind = config.get("model_type")
+    decodes = config.get("is_encoder_decoder") or config.get("is_decoder")
+    if kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or decodes:
+        raise _no_encoder(name, f"its model_type, {kind!r}, is not a text encoder")
+
+
+def _no_encoder(name: str, cause: str) -> SettingsError:
+    return SettingsError(
+        f"{name}: cannot serve as an encoder: {cause}. Give --encoder a BERT-like model, with its "
+        "config.json, weights and tokenizer."
+    )
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """transformers reports each unused pretraining head; we check what matters ourselves."""
+    verbosity = transformers.logging.get_verbosity()
+    has_bars = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.set_verbosity_error()
+    if not sys.stderr.isatty():  # a download's bar is wanted only where someone watches it
+        transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+        if has_bars:
+            transformers.logging.enable_progress_bar()

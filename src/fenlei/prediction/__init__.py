@@ -1,0 +1,1 @@
+"""Answers for whole files, on one machine or on Ray."""

@@ -1,0 +1,69 @@
+"""A model as a class for Ray Data's `map_batches`. It imports nothing of Ray's."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fenlei.bundle.storage import slimmed
+from fenlei.errors import DataError, suggest
+from fenlei.inference.answers import check_choice
+from fenlei.inference.model import Model, load
+from fenlei.prediction.output import AnswerColumns
+from fenlei.tables.table import cell_text
+
+
+class BatchPredictor:
+    """Adds `label` and `score` to each batch, as `predict_file` does to a file.
+
+    `model` is a `Model`, whose contents then travel to the workers; `ray.put` of one, which sends
+    a large model once per machine; or a folder that every worker can read.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        text_column: str = "text",
+        *,
+        top_k: int = 1,
+        min_score: float = 0.0,
+        threads: int | None = 1,
+    ) -> None:
+        check_choice(top_k, min_score)
+        self._model = on_worker(model, threads)
+        self._text_column, self._top_k, self._min_score = text_column, top_k, min_score
+        self._columns = AnswerColumns(self._model, top_k, holds_lists=True)
+
+    def __call__(self, batch: Any) -> Any:
+        """An Arrow table gives one back; a dict of arrays or a DataFrame gives a dict."""
+        is_arrow = isinstance(batch, pa.Table)
+        names = batch.column_names if is_arrow else list(batch)
+        if self._text_column not in names:
+            raise DataError(
+                f"The batch has no column {self._text_column!r} for text_column. "
+                + suggest(self._text_column, names)
+            )
+        cells = pa.array(batch[self._text_column], from_pandas=True).to_pylist()
+        answers = self._model.answers(
+            map(cell_text, cells), top_k=self._top_k, min_score=self._min_score
+        )
+        rows = list(map(self._columns.cells, answers))
+        added = {
+            name: pa.array([row.get(name) for row in rows], pa.array([example]).type)
+            for name, example in self._columns.added.items()
+        }
+        kept = dict(zip(self._columns.kept(names), (batch[name] for name in names), strict=True))
+        if is_arrow:
+            return pa.table(kept | added)
+        arrays = {name: column.to_numpy(zero_copy_only=False) for name, column in added.items()}
+        return {name: np.asarray(column) for name, column in kept.items()} | arrays
+
+
+def on_worker(model: Any, threads: int | None) -> Model:
+    """Of a model, a reference to one in Ray's store, or a folder."""
+    if isinstance(model, str | PathLike):
+        return load(model, threads=threads)
+    if not isinstance(model, Model):
+        model = model.future().result()
+    return Model(slimmed(model.bundle), threads)

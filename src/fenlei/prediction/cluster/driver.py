@@ -1,0 +1,161 @@
+"""Prediction over many files with Ray Data."""
+
+import glob
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from fenlei.bundle.storage import slimmed
+from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
+from fenlei.extras import require_extra
+from fenlei.files import StrPath, check_writable, is_litter, staged_folder
+from fenlei.inference.answers import check_choice
+from fenlei.inference.model import Model
+from fenlei.prediction.cluster.file_parts import PartWriter, Report, read_parts, unpacked
+from fenlei.prediction.cluster.ray_session import LOCAL, ray_session
+from fenlei.progress import SILENT, Progress
+from fenlei.tables.options import ReadOptions
+from fenlei.workflows.inputs import Reading, as_model, reading_as
+from fenlei.workflows.predict import chunk_size, open_texts
+
+FORMATS = ("parquet", "jsonl", "csv", "tsv")
+
+_CHUNKS_IN_A_PART = 4
+_BLOCK_BYTES = 50_000  # less than a part, so that Ray hands each on as it comes
+
+
+def predict_on_ray(
+    model: Model | StrPath,
+    files: StrPath | Iterable[StrPath],
+    output: StrPath,
+    *,
+    address: str = LOCAL,
+    format: str = FORMATS[0],
+    top_k: int = 1,
+    min_score: float = 0.0,
+    threads: int = 1,
+    progress: Progress = SILENT,
+    **reading: Unpack[Reading],
+) -> int:
+    """`predict_file` for files, folders or patterns. Returns the number of rows.
+
+    `output` becomes a folder of parts, which in order of name hold the rows in the input's order.
+    Each worker has `threads` cores.
+    """
+    require_extra("ray", "Prediction on Ray")
+    check_choice(top_k, min_score)
+    if format not in FORMATS:
+        raise SettingsError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
+    paths = _find([files] if isinstance(files, str | os.PathLike) else files)
+    _check_output(output)
+    model = as_model(model)
+    options = reading_as(model, ReadOptions(**reading))
+    with open_texts(paths[0], None, options, progress):
+        pass  # so that a wrong column is refused before Ray starts
+    size = _CHUNKS_IN_A_PART * chunk_size(model)
+    with staged_folder(Path(output)) as staged, ray_session(address):
+        parts = _parts(paths, {"options": options, "size": size, "ending": format})
+        reports = _answer(parts, model, threads, (staged, top_k, min_score))
+        rows = dict(_followed(reports, sum(path.stat().st_size for path in paths), progress))
+        for leftover in staged.glob(".*.partial"):  # of a killed worker
+            leftover.unlink()
+    return sum(rows.values())
+
+
+def _find(patterns: Iterable[StrPath]) -> list[Path]:
+    found: dict[Path, None] = {}
+    for pattern in map(_on_disk, patterns):
+        names = glob.glob(str(pattern), recursive=True)  # noqa: PTH207 (it takes absolute ones)
+        matches = [pattern] if pattern.exists() else map(Path, names)
+        files = sorted(file for match in matches for file in _files_in(match))
+        if not files:
+            raise DataError(f"{pattern}: no such file. Give files, a folder or a pattern.")
+        found |= dict.fromkeys(file.resolve() for file in files)
+    if not found:
+        raise DataError("No input was given. Give files, a folder or a pattern.")
+    return list(found)
+
+
+def _files_in(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    for inner in path.iterdir() if path.is_dir() else ():
+        if not is_litter(inner.name) and inner.name != "_SUCCESS":  # Spark's marker
+            yield from _files_in(inner)
+
+
+def _on_disk(name: StrPath) -> Path:
+    path = Path(name)
+    if len(path.parts) > 1 and path.parts[0].endswith(":") and not path.drive:
+        raise SettingsError(
+            f"{name}: --ray takes paths that every machine mounts. For object storage, use Ray's "
+            "own readers and writers with fenlei.BatchPredictor."
+        )
+    return path
+
+
+def _check_output(output: StrPath) -> None:
+    folder = _on_disk(output)
+    check_writable(folder)
+    is_taken = folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
+    if is_taken or folder.resolve() == Path.cwd():
+        raise SettingsError(f"{output}: is in use. Give --output a new or empty folder.")
+
+
+def _parts(paths: Sequence[Path], how: dict[str, Any]) -> Any:
+    import ray.data
+
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    items = [{"number": number, "path": str(path)} for number, path in enumerate(paths)]
+    files: Any = ray.data.from_items(items, override_num_blocks=len(items))
+    files.context.enable_progress_bars = False
+    files.context.target_max_block_size = _BLOCK_BYTES
+    # Readers claim no core: on a small cluster the workers hold them all.
+    readers = ray.data.TaskPoolStrategy(min(_cores(), len(paths)))
+    return files.map_batches(read_parts, batch_size=1, fn_kwargs=how, num_cpus=0, compute=readers)
+
+
+def _answer(parts: Any, model: Model, threads: int, writing: tuple[Any, ...]) -> Iterator[Report]:
+    import ray.data
+
+    if not 1 <= threads <= _cores():
+        raise SettingsError(f"threads is {threads}. Give from 1 to the cluster's {_cores()} cores.")
+    stored = ray.put(Model(slimmed(model.bundle), 1))
+    answered = parts.map_batches(
+        PartWriter,
+        batch_size=None,
+        fn_constructor_args=(stored, threads, *writing),
+        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=_cores() // threads),
+        num_cpus=threads,
+    )
+    try:
+        yield from map(unpacked, answered.iter_rows())
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().rpartition("\n")[2]
+        raise FenleiError(
+            f"Ray failed: {cause}. Check that every machine has this version of fenlei, and "
+            "enough memory and disk."
+        ) from error
+
+
+def _cores() -> int:
+    import ray
+
+    return max(1, int(ray.cluster_resources().get("CPU", 0)))
+
+
+def _followed(
+    reports: Iterable[Report], size: int, progress: Progress
+) -> Iterator[tuple[str, int]]:
+    """Each part's name and rows."""
+    with progress.task("Predicting", size) as advance:
+        for report in reports:
+            if report.fault:
+                raise report.fault
+            for message in report.warnings:
+                warn(message)
+            advance(report.bytes_read)
+            if report.name:
+                yield report.name, report.rows

@@ -1,0 +1,1 @@
+"""From results to pages, plots and tables for people."""

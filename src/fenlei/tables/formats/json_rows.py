@@ -1,0 +1,137 @@
+"""Tables in JSON: an object on each line, or an array of objects. Both are streamed."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from fenlei.errors import DataError
+from fenlei.tables import limits, names
+from fenlei.tables.source import Source
+from fenlei.tables.table import ABSENT, Row, Table, peek
+
+Record = tuple[int, dict[str, Any]]
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_OPENING = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_BETWEEN = re.compile(r"[\s,\ufeff]*")
+_CHUNK = 1 << 18
+_DECODER = json.JSONDecoder(strict=False)  # people leave raw tabs in strings
+_REMEDY = (
+    'Write one object on each line, as in {"text": "...", "label": "..."}, or an array of them.'
+)
+
+
+def is_json(source: Source) -> bool:
+    return source.suffix in _SUFFIXES or bool(_OPENING.match(source.start))
+
+
+def read_json(source: Source) -> Table:
+    is_array = source.start.lstrip().startswith("[")
+    values = _values(source, is_array)
+    head = list(islice(values, 2))
+    if len(head) == 1 and not is_array:
+        head = [(head[0][0], value) for value in _unwrapped(head[0][1])]
+    records = (_record(source.name, line, value) for line, value in chain(head, values))
+    return _table(source.name, "JSON" if is_array else "JSON Lines", records)
+
+
+def _values(source: Source, is_array: bool) -> Iterator[tuple[int, Any]]:
+    """Each value at the top, or in the top array, with the line on which it starts."""
+    text, at, line, is_over = "", 0, 1, False
+    brackets = "[]" if is_array else ""
+    while True:
+        gap = _BETWEEN.match(text, at)
+        assert gap
+        line, at = line + text.count("\n", at, gap.end()), gap.end()
+        if brackets and text.startswith(brackets[0], at):
+            at, brackets = at + 1, brackets[1:]
+            continue
+        try:
+            value, end = _DECODER.raw_decode(text, at)
+        except RecursionError:
+            raise _too_deep(source.name, line) from None
+        except ValueError as error:
+            cause = getattr(error, "msg", "a number is too long")
+            # A fault well short of the end, or one that the end cannot mend, is no mere cut.
+            is_cut = "Unterminated" in cause or getattr(error, "pos", 0) > len(text) - 12
+            if is_over and at == len(text) and not brackets:
+                return
+            if is_over or not is_cut:
+                raise DataError(
+                    f"{source.name}, line {line}: is not valid JSON ({cause}). {_REMEDY}"
+                ) from None
+            if len(text) - at > limits.RECORD_CHARACTERS:
+                raise limits.record_too_long(source.name, line) from None
+            more = source.read(max(_CHUNK, len(text) - at), line + text.count("\n", at))
+            text, at, is_over = text[at:] + more, 0, not more
+            continue
+        if end - at > limits.RECORD_CHARACTERS:
+            raise limits.record_too_long(source.name, line)
+        if text.count("[", at, end) + text.count("{", at, end) > limits.JSON_DEPTH and _is_deep(
+            value
+        ):
+            raise _too_deep(source.name, line)
+        yield line, value
+        line, at = line + text.count("\n", at, end), end
+
+
+def _is_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.JSON_DEPTH):
+        inside = (
+            each.values() if isinstance(each, dict) else each
+            for each in level
+            if isinstance(each, dict | list)
+        )
+        level = [item for items in inside for item in items]
+    return any(isinstance(item, dict | list) for item in level)
+
+
+def _too_deep(name: str, line: int) -> DataError:
+    return DataError(
+        f"{name}, line {line}: its nesting is past the limit of {limits.JSON_DEPTH} levels. "
+        + _REMEDY
+    )
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    """The rows of a file that is one object: `{"data": [...]}`, or pandas' columns."""
+    if not isinstance(value, dict) or not value:
+        return [value]
+    fields = list(value.values())
+    tables = [
+        f for f in fields if isinstance(f, list) and f and all(isinstance(r, dict) for r in f)
+    ]
+    if len(tables) == 1 and not any(names.key(key) in (*names.TEXT, *names.BODY) for key in value):
+        return tables[0]
+    if all(isinstance(field, dict) and field.keys() == fields[0].keys() for field in fields):
+        fields = [[field[row] for row in fields[0]] for field in fields]
+    if all(isinstance(field, list) and len(field) == len(fields[0]) for field in fields):
+        return [dict(zip(value, cells, strict=True)) for cells in zip(*fields, strict=True)]
+    return [value]
+
+
+def _record(name: str, line: int, value: Any) -> Record:
+    if isinstance(value, str):
+        return line, {"text": value}
+    if not isinstance(value, dict):
+        raise DataError(f"{name}, line {line}: is not a JSON object. {_REMEDY}")
+    return line, value
+
+
+def _table(name: str, form: str, records: Iterable[Record]) -> Table:
+    """A key that first appears late in the file adds a column then."""
+    head, records = peek(records)
+    columns = list(dict.fromkeys(key for _, record in head for key in record))
+
+    def rows() -> Iterator[Row]:
+        known = set(columns)
+        for line, record in records:
+            if not known.issuperset(record):
+                columns.extend(key for key in record if key not in known)
+                known.update(record)
+            yield line, [record.get(column, ABSENT) for column in columns]
+
+    return Table(name, form, columns, True, rows())

@@ -1,0 +1,117 @@
+"""From rows of cells to a table: finding the header, and holding every row to its width."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import median
+from typing import Any
+
+from fenlei.errors import warn
+from fenlei.tables import names
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.table import ABSENT, Row, Table, cell_text, numbered_columns, peek
+
+_MOST_TITLE_ROWS = 20
+_LONGEST_NAME = 18
+NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
+
+
+def table_from_grid(name: str, form: str, rows: Iterable[Row], options: ReadOptions) -> Table:
+    head, rest = peek(rows)
+    filled = [(line, list(map(cell_text, cells))) for line, cells in head if not is_blank(cells)]
+    grid = [cells for _, cells in filled]
+    at = find_header(grid, options)
+    if at is None:
+        table = Table(name, form, numbered_columns(usual_width(grid)), False, iter(()))
+        table.rows = _even_rows(table, rest, None)
+        return table
+    header_line, header = filled[at]
+    columns = [cell.strip() or str(number) for number, cell in enumerate(header, start=1)]
+    table = Table(name, form, columns, True, iter(()))
+    if at:
+        table.remarks.append(f"header on line {header_line}, below a title")
+    elif options.header is None and not names.KNOWN.intersection(map(names.key, header)):
+        table.remarks.append(f"line {header_line} taken as a header (--no-header if it is data)")
+    table.rows = _even_rows(table, (row for row in rest if row[0] > header_line), header)
+    return table
+
+
+def is_blank(cells: Sequence[Any]) -> bool:
+    for cell in cells:  # noqa: SIM110 - this runs once a row, and `all` is slower
+        if cell_text(cell).strip():
+            return False
+    return True
+
+
+def usual_width(grid: Sequence[Sequence[str]]) -> int:
+    return Counter(map(len, grid)).most_common(1)[0][0] if grid else 1
+
+
+def find_header(grid: Sequence[Sequence[str]], options: ReadOptions) -> int | None:
+    """The index of the header among non-blank rows. Only a title can stand above it."""
+    if options.header is False or not grid:
+        return None
+    known = names.KNOWN | {
+        names.key(name) for name in (*options.named_columns, *options.usual_text)
+    }
+    widest_above = 0
+    for index, cells in enumerate(grid[:_MOST_TITLE_ROWS]):
+        below = [row for row in grid[index + 1 :] if row != cells]
+        recurs = [cell in _column(below, place) for place, cell in enumerate(cells)]
+        hits = sum(
+            names.key(c) in known and not again for c, again in zip(cells, recurs, strict=True)
+        )
+        if hits == 1 and any(recurs):  # a text that happens to be such a word, beside its label
+            hits = 0
+        width = sum(bool(cell.strip()) for cell in cells)
+        spans_table = width > widest_above and (width > 1 or usual_width(below) == 1 or hits > 0)
+        if hits > 1 or (spans_table and (hits or options.header or _stands_apart(cells, below))):
+            return index
+        widest_above = max(widest_above, width)
+    return None
+
+
+def _column(grid: Sequence[Sequence[str]], place: int) -> list[str]:
+    return [row[place] for row in grid if place < len(row) and row[place].strip()]
+
+
+def _stands_apart(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row of unknown words is a header: short, and unlike each column beneath it."""
+    over_labels = over_texts = False
+    for place, cell in enumerate(cells):
+        column = _column(below, place)
+        if not column or not cell.strip():
+            continue
+        if len(cell) > 30 or NUMBER.fullmatch(cell) or cell.strip() in map(str.strip, column):
+            return False
+        if all(NUMBER.fullmatch(value) for value in column) or len(set(column)) <= len(column) / 2:
+            over_labels = True
+        elif _size(cell) <= min(_LONGEST_NAME, median(map(_size, column)) / 2):
+            over_texts = True
+    return over_labels and over_texts
+
+
+def _size(text: str) -> int:
+    """In bytes, which weighs a Chinese character as three letters."""
+    return len(text.encode(errors="replace"))
+
+
+def _even_rows(table: Table, rows: Iterable[Row], header: list[str] | None) -> Iterator[Row]:
+    width = len(table.columns)
+    for line, cells in rows:
+        if is_blank(cells):
+            if width == 1:  # in a single column, a blank line is an empty text
+                yield line, [""]
+            continue
+        if cells == header and width > 1:
+            warn(f"{table.name}, line {line}: repeats the header, and is not read as a row.")
+            continue
+        if len(cells) != width:
+            if not is_blank(cells[width:]):
+                raise table.fault(
+                    line,
+                    f"has {len(cells)} fields where the table has {width}. Remove the separator "
+                    "from the text, or put the text in double quotes.",
+                )
+            cells = cells[:width] + [ABSENT] * (width - len(cells))
+        yield line, cells

@@ -1,0 +1,1 @@
+"""Linear models. They need no torch."""

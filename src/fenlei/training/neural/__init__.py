@@ -1,0 +1,1 @@
+"""Networks. They need torch."""
