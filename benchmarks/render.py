@@ -18,8 +18,12 @@ PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted(ROOT.glob("docs/**/*
 PLOTTED_SET = "thucnews-titles-2k"  # the one on which BERT was measured
 
 BLOCKS = {
-    "headline": lambda: tables.headline("Model", "Accuracy %", "Training", "Texts per second"),
-    "headline-zh": lambda: tables.headline("模型", "准确率 %", "训练用时", "每秒文本数"),
+    "headline": lambda: tables.headline(
+        "Model", "Accuracy %", "Training vs fastText", "Texts per second vs fastText"
+    ),
+    "headline-zh": lambda: tables.headline(
+        "模型", "准确率 %", "训练用时 vs fastText", "每秒文本数 vs fastText"
+    ),
 }
 
 

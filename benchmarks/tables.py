@@ -1,4 +1,7 @@
-"""The stored results as Markdown tables."""
+"""The stored results as Markdown tables.
+
+A machine's speed drifts, so a timing is compared only with a baseline stored in the same row.
+"""
 
 from collections import Counter
 from functools import cache
@@ -6,6 +9,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from measure import RESULTS, read_results
+from rivals import FASTTEXT, SVM
 
 from fenlei.evaluation.findings import Findings
 from fenlei.reports.formats import rounded
@@ -13,8 +17,9 @@ from fenlei.reports.study_page import markdown_table as table
 from fenlei.reports.study_page import study_markdown
 from fenlei.zoo.studies import STUDIES
 
-RIVALS = ("fastText", "TF-IDF + SVM")
+RIVALS = (FASTTEXT, SVM)
 HEADLINE_SET = "thucnews-titles"
+NOT_ADVISED = ("textcnn",)  # measured on the headline set only as a neural baseline
 
 
 def called(model: str) -> str:
@@ -40,14 +45,23 @@ def hardware() -> str:
     return "".join(f"- Machine {letter}: {found}\n" for found, letter in _machines().items())
 
 
+def _versus(own: float, baseline: float, unit: str = "") -> str:
+    return f"{rounded(own)}{unit} vs {rounded(baseline)}{unit} ({rounded(own / baseline)}×)"
+
+
+def _main_cells(row: dict[str, Any]) -> list[object]:
+    """fastText's row has no timings: every other row has those from its own run."""
+    timings = [
+        _versus(row["train_seconds"], row["fasttext_seconds"], " s"),
+        _versus(row["rate"], row["fasttext_rate"]),
+    ]
+    shown = ["1×", "1×"] if row["model"] == FASTTEXT else timings
+    return [called(row["model"]), f"{row['accuracy'] * 100:.2f}", *shown]
+
+
 def model_row(row: dict[str, Any]) -> list[object]:
     return [
-        called(row["model"]),
-        f"{row['accuracy'] * 100:.2f}",
-        f"{rounded(row['train_seconds'])} s",
-        f"{rounded(row['train_seconds'] / row['fasttext_seconds'])}×",
-        rounded(row["rate"]),
-        "1×" if row["model"] == RIVALS[0] else f"{rounded(row['rate'] / row['fasttext_rate'])}×",
+        *_main_cells(row),
         row["size_mb"],
         f"{row['peak_mb']:,}",
         f"{row['ece']:.3f}" if "ece" in row else "not measured",
@@ -63,7 +77,7 @@ def rows_of(name: str) -> list[dict[str, Any]]:
 
 def models() -> str:
     headings = (
-        *("Model", "Accuracy %", "Training", "vs fastText", "Texts/s", "vs fastText"),
+        *("Model", "Accuracy %", "Training vs fastText", "Texts/s vs fastText"),
         *("Size MB", "Peak MB", "ECE", "One text", "Machine"),
     )
     names = sorted({row["set"] for row in read_results("models")})
@@ -74,28 +88,24 @@ def models() -> str:
 
 
 def pretrained() -> str:
-    results = read_results("pretrained")
-
     def cells(row: dict[str, Any]) -> list[object]:
-        beside = {other["model"]: other for other in results if other["set"] == row["set"]}
         start = [f"`{row['model']}`", row["set"], row["encoder"].rpartition("/")[2], row["epochs"]]
         seconds, rate = row.get("train_seconds"), row.get("rate")
         figures = [
             f"{row['accuracy'] * 100:.2f}",
-            seconds
-            and f"{rounded(seconds)} s, {rounded(seconds / beside['plain']['train_seconds'])}×",
-            rate and f"{row['epoch_seconds'] / beside['bert']['epoch_seconds']:.2f}×",
-            rate and f"{rounded(rate)}, {rounded(rate / row['plain_rate'])}×",
+            seconds and f"{rounded(seconds)} s",
+            rate and f"{rounded(row['epoch_seconds'])} s",
+            rate and _versus(rate, row["plain_rate"]),
             rate and f"{row['size_mb']:.0f}, {'int8' if row['int8'] else 'float32'}",
             seconds and f"{row['peak_mb']:,}",
         ]
         return [*start, *(figure or "not measured" for figure in figures)]
 
     headings = (
-        *("Model", "Set", "Encoder", "Epochs", "Accuracy %", "Training, vs plain"),
-        *("Epoch vs `bert`", "Texts/s, vs transformers", "Size MB", "Peak MB"),
+        *("Model", "Set", "Encoder", "Epochs", "Accuracy %", "Training"),
+        *("One epoch", "Texts/s vs transformers", "Size MB", "Peak MB"),
     )
-    rows = sorted(results, key=lambda row: row["set"], reverse=True)
+    rows = sorted(read_results("pretrained"), key=lambda row: row["set"], reverse=True)
     return table(headings, map(cells, rows)) + _measured_on(*rows)
 
 
@@ -105,28 +115,30 @@ def tasks() -> str:
     return table(("What", "Result", "Machine"), rows)
 
 
+def _headline_rows() -> list[dict[str, Any]]:
+    return [row for row in rows_of(HEADLINE_SET) if row["model"] not in NOT_ADVISED]
+
+
 def headline(*headings: str) -> str:
-    """Times are shown without their ratios, so only those from fastText's machine."""
-    results = rows_of(HEADLINE_SET)
-    machine = next(row["hardware"] for row in results if row["model"] == RIVALS[0])
-    rows = (model_row(row) for row in results if row["hardware"] == machine)
-    return table(headings, ([row[i] for i in (0, 1, 2, 4)] for row in rows))
+    return table(headings, map(_main_cells, _headline_rows()))
 
 
 def distilling() -> str:
     def cells(row: dict[str, Any]) -> list[object]:
-        rival = next((key for key in ("fasttext_rate", "teacher_rate") if key in row), None)
-        whose = "the teacher's" if rival == "teacher_rate" else "fastText's"
+        baselines = {"fasttext_rate": FASTTEXT, "teacher_rate": "the teacher"}
+        key = next((key for key in baselines if key in row), None)
         return [
             row["model"],
             f"{row['accuracy'] * 100:.2f}",
-            *(f"{row[key]:.1%}" if key in row else "" for key in ("agreement", "handed_on")),
-            rounded(row["rate"]),
-            f"{rounded(row['rate'] / row[rival])}× {whose}" if rival else "",
+            *(f"{row[share]:.1%}" if share in row else "" for share in ("agreement", "handed_on")),
+            *((_versus(row["rate"], row[key]), baselines[key]) if key else ("", "")),
             row.get("size_mb", ""),
         ]
 
-    headings = ("Model", "Accuracy %", "Agreement", "Handed on", "Texts/s", "Rate", "Size MB")
+    headings = (
+        *("Model", "Accuracy %", "Agreement", "Handed on"),
+        *("Texts/s vs baseline", "Baseline", "Size MB"),
+    )
     rows = read_results("distilling")
     return table(headings, map(cells, rows)) + _measured_on(*rows)
 
@@ -147,7 +159,7 @@ def budgets() -> str:
 
     headings = (
         *("Set", "Chosen", "Budget, threads", "Used", "Score %", "`ngram` %"),
-        *("Texts/s", "Peak MB", "Machine"),
+        *("Texts/s on dev", "Peak MB", "Machine"),
     )
     rows = sorted(read_results("budgets"), key=lambda row: (-row["minutes"], row["set"]))
     return table(headings, map(cells, rows), left=2)
@@ -160,17 +172,17 @@ def routes() -> str:
         crowd, one, bulk = (found[f"{kind}_{load}"] for load in ("crowd", "one", "bulk"))
         return [
             name,
-            f"{rounded(crowd)}, {crowd / found['def_crowd']:.1f}×",
+            f"{rounded(crowd)} ({crowd / found['def_crowd']:.1f}×)",
             f"{one:.2f} ms",
-            f"{rounded(bulk)}, {bulk / found['in_process']:.0%}",
+            _versus(bulk, found["in_process"]),
         ]
 
     kinds = {"fenlei": "`fenlei serve`", "def": "plain route", "async": "plain `async` route"}
     headings = (
-        *("Service", "64 clients: texts/s, vs plain", "One client: median"),
-        "256 a request: texts/s, vs in-process",
+        *("Service", "64 clients: texts/s (vs plain)", "One client: median"),
+        "256 texts a request: texts/s vs no HTTP",
     )
-    return table(headings, (cells(*kind) for kind in kinds.items()))
+    return table(headings, (cells(*kind) for kind in kinds.items())) + _measured_on(found)
 
 
 def strain() -> str:
@@ -185,7 +197,7 @@ def strain() -> str:
             f"{ray['ray_seconds']:.0f} s; {ray['alone_seconds']:.0f} s"
         ),
     }
-    return table(("What", "Result"), rows.items()) + _measured_on(_serving("routes"), flood, ray)
+    return table(("What", "Result"), rows.items()) + _measured_on(flood, ray)
 
 
 def _serving(task: str) -> dict[str, Any]:
@@ -193,27 +205,26 @@ def _serving(task: str) -> dict[str, Any]:
 
 
 def sizing() -> str:
-    ray, served = _serving("ray"), _serving("routes")
-    rates = {
-        "`textcnn` over HTTP, one text a request": served["fenlei_crowd"],
-        "`textcnn` over HTTP, 256 a request": served["fenlei_bulk"],
-        "`textcnn` on Ray, file to file": ray["rows"] / ray["ray_seconds"] / 2,
-        **{
-            f"{called(row['model'])} in Python": row["rate"]
-            for row in rows_of(HEADLINE_SET)
-            if row["model"] in ("ngram", "fast")
-        },
-        **{
-            f"{row['model'].removesuffix(' teacher')} in Python": row["rate"]
+    """Cores alone: each rate stands in the benchmarks, with its method."""
+    ray, served, service = _serving("ray"), _serving("routes"), "The service"
+    ways = [
+        ("`textcnn` over HTTP, one text a request", service, served["fenlei_crowd"]),
+        ("`textcnn` over HTTP, 256 a request", service, served["fenlei_bulk"]),
+        ("`textcnn` on Ray, file to file", service, ray["rows"] / ray["ray_seconds"] / 2),
+        *(
+            (f"{called(row['model'])} in Python", HEADLINE_SET, row["rate"])
+            for row in _headline_rows()
+            if row["model"] not in RIVALS
+        ),
+        *(
+            (f"{row['model'].removesuffix(' teacher')} in Python", "Distilling", row["rate"])
             for row in read_results("distilling")
             if "student" not in row["model"]
-        },
-    }
+        ),
+    ]
     peak = 3 * 1e9 / 86_400
-    rows = (
-        (name, rounded(rate), f"{-(-peak // (0.6 * rate)):.0f}") for name, rate in rates.items()
-    )
-    return table(("Way", "Texts/s for each core", "Cores (estimate)"), rows)
+    rows = ((name, source, f"{-(-peak // (0.6 * rate)):.0f}") for name, source, rate in ways)
+    return table(("Way", "Benchmark that gives its rate", "Cores (estimate)"), rows, left=2)
 
 
 def stored_studies() -> list[Findings]:
