@@ -24,6 +24,8 @@ SNAPSHOT = FIXTURES / "surface.txt"
 
 def _arguments(name, function):
     for place, one in enumerate(inspect.signature(function).parameters.values()):
+        if one.name.startswith("_"):
+            continue
         if one.kind is one.VAR_KEYWORD:
             for keywords in typing.get_args(one.annotation):
                 yield from (f"{name}({key}=)" for key in keywords.__annotations__)

@@ -8,8 +8,8 @@ from corpus import ROWS, TRAIN, tsv, write
 import fenlei
 from fenlei import extras
 from fenlei.auto import plan
+from fenlei.auto.settings import Constraints
 from fenlei.training.neural.schedule import Pace
-from fenlei.zoo.settings import Search
 
 AUTO = ("train", "sample", "--model", "auto", "--out", "m", "--threads", 1)
 
@@ -93,7 +93,7 @@ def test_max_size_gets_a_model_that_fits(cli, tmp_path, ngram):
     room = int(0.8 * ngram.bundle.size())
     assert cli(*AUTO, "--max-size", f"{room / 1000}kB").code == 0
     model = fenlei.load("m")
-    assert outcomes(model)["ngram"] == "larger than --max-size"
+    assert outcomes(model)["ngram"] == "larger than the size asked for"
     assert 0.8 * room < sum(path.stat().st_size for path in (tmp_path / "m").iterdir()) <= room
 
 
@@ -122,5 +122,27 @@ def test_an_empty_pool_is_refused(cli, tmp_path):
 
 def test_durations_and_sizes_as_people_write_them():
     budgets = ["90", "90s", "1.5 MIN", "1m30s", " .025h ", 90]
-    assert {Search(time_budget=budget).time_budget for budget in budgets} == {90}
-    assert {Search(max_size=size).max_size for size in ("500kB", ".5", "0.5 mb", 0.5)} == {0.5}
+    assert {Constraints(time_budget=budget).time_budget for budget in budgets} == {90}
+    assert {Constraints(max_size=size).max_size for size in ("500kB", ".5", "0.5 mb", 0.5)} == {0.5}
+
+
+def test_it_keeps_a_float_encoder_when_asked(encoder, monkeypatch):
+    asked = []
+
+    def fit(job):
+        asked.append(job.recipe.settings().get("encoder"))
+        if asked[-1]:
+            raise KeyboardInterrupt
+        return plan_fit(job)
+
+    plan_fit = plan.fit
+    monkeypatch.setattr(plan, "fit", fit)
+    monkeypatch.setattr(plan._Plan, "_add_fast", lambda *_: None)
+    with pytest.warns(fenlei.FenleiWarning, match="Interrupted"):
+        fenlei.train(TRAIN, "auto", encoder=encoder, settings={"int8": False})
+    assert asked[-1]["int8"] is False
+
+
+def test_it_does_not_start_from_a_saved_model(cli, textcnn_folder):
+    flags = ("--init-from", textcnn_folder, "--time-budget", "1m")
+    assert cli("train", "sample", "--out", "m", *flags).refused("--time-budget", "--init-from")

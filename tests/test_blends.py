@@ -1,6 +1,7 @@
 """`fast`, and what every model made of two models must do."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,8 +9,16 @@ from corpus import ROWS, TEST, TRAIN, accuracy, tsv, write
 
 import fenlei
 from fenlei import extras
-from fenlei.evaluation.deferral import choose_deferral
-from fenlei.inference.scorers import certainty, mix
+from fenlei.data.dataset import Dataset, Splits
+from fenlei.fitting.answer_cache import AnswerCache
+from fenlei.fitting.blending import blend, choose_deferral
+from fenlei.fitting.fit import fit
+from fenlei.fitting.job import Job, Runtime
+from fenlei.inference.blend import mix
+from fenlei.progress import SILENT
+from fenlei.task.multi import MultiLabel
+from fenlei.task.single import SingleLabel
+from fenlei.zoo.registry import NGRAM
 
 
 @pytest.fixture(scope="module")
@@ -83,8 +92,8 @@ def test_a_member_that_cannot_read_a_text_has_no_say():
 
 def test_with_several_labels_certainty_is_that_of_the_weakest_call():
     logits = np.log(np.float32([[9, 1 / 3]]))
-    assert certainty(logits, True) == pytest.approx([0.75])
-    assert certainty(logits, False) == pytest.approx([27 / 28])
+    assert MultiLabel.over(["a", "b"]).certainty(logits) == pytest.approx([0.75])
+    assert SingleLabel.over(["a", "b"]).certainty(logits) == pytest.approx([27 / 28])
 
 
 def deferral(second_is_right, sureness):
@@ -93,7 +102,7 @@ def deferral(second_is_right, sureness):
     right = 2 * np.eye(2, dtype=np.float32)[targets]
     first = np.concatenate([right[:20, ::-1], right[20:]])
     second = right[:60] if second_is_right else right[:60, ::-1]
-    return choose_deferral(first, sureness, {1.0: second}, targets)
+    return choose_deferral(SingleLabel.over(["a", "b"]), first, sureness, {1.0: second}, targets)
 
 
 def test_the_gate_hands_on_only_the_rows_that_gain():
@@ -106,3 +115,28 @@ def test_the_gate_hands_on_only_the_rows_that_gain():
 def test_the_gate_never_parts_equally_certain_rows():
     assert deferral(True, np.repeat([0.6, 0.9], [30, 70])).rows == 30
     assert deferral(True, np.full(100, 0.6)).rows == 0
+
+
+def test_the_chosen_weight_is_saved():
+    manifest = fenlei.train(TRAIN, "fast", settings={"epochs": 1}).manifest
+    assert manifest.settings["blend"]["weight"] == manifest.scorer.weight
+    assert manifest.format == 1
+
+
+def test_a_blend_of_three_hands_on_twice_and_needs_a_newer_format(tmp_path):
+    train, dev = Dataset(*TRAIN), Dataset(*TEST)
+    job = Job.of(Runtime(0, 1, "cpu", SILENT), NGRAM, train.task, train, Splits(train, dev))
+    first, *others = (
+        fit(replace(job, recipe=NGRAM.configure({"max_weights": most})))
+        for most in (300, 1500, 10**6)
+    )
+    members = [AnswerCache(one.model) for one in others]
+    two, three = (blend(first, members[:count], job, "blend", 0.9) for count in (1, 2))
+    assert first.score < two.score < three.score
+    three.model.save(tmp_path / "m")
+    loaded = fenlei.load(tmp_path / "m")
+    assert (two.model.manifest.format, loaded.manifest.format) == (1, 2)
+    assert accuracy(loaded.predict(TEST[0]), TEST[1]) == three.score
+    assert fenlei.load(tmp_path / "m" / "member-3").answers(TEST[0]) == others[1].model.answers(
+        TEST[0]
+    )

@@ -4,7 +4,6 @@ import pytest
 from corpus import ROWS, TEST, TRAIN, tsv, write
 
 import fenlei
-from fenlei.experiments import runner
 
 QUICK = {"epochs": 1, "dim": 4, "textcnn:filters": 2}
 
@@ -12,13 +11,13 @@ QUICK = {"epochs": 1, "dim": 4, "textcnn:filters": 2}
 @pytest.fixture
 def trained(monkeypatch):
     """The recipe and seed of each training that a comparison starts."""
-    calls, train = [], runner.train
+    calls, train = [], fenlei.train
 
     def counted(data, name, *rest, seed, **options):
         calls.append((name, seed))
         return train(data, name, *rest, seed=seed, **options)
 
-    monkeypatch.setattr(runner, "train", counted)
+    monkeypatch.setattr("fenlei.workflows.compare.train", counted)
     return calls
 
 
@@ -86,3 +85,13 @@ def test_mistakes_are_refused_before_any_training(cli, tmp_path, trained, argume
     write(tmp_path / "a.tsv", tsv(ROWS))
     assert cli("compare", "a.tsv", "--out", "c", *arguments.split()).refused(cause)
     assert not trained
+
+
+def test_a_config_file_and_settings_are_merged_key_by_key(tmp_path):
+    config = write(tmp_path / "c.toml", "[text]\nlength = false\nmax_weights = 9000")
+    settings = {"text": {"max_weights": 6000}}
+    found = fenlei.compare(
+        "sample", ["ngram"], tmp_path / "c", seeds=1, config=config, settings=settings
+    )
+    text = fenlei.load(found.models[0].folders[0]).manifest.settings["text"]
+    assert (text["length"], text["max_weights"]) == (False, 6000)

@@ -9,7 +9,6 @@ import torch
 
 import fenlei
 from fenlei.hub.encoders import empty_encoder
-from fenlei.inference.model import calibrate
 from fenlei.nn.build import build_network
 from fenlei.nn.embedders import TableEmbedder
 from fenlei.nn.pretrained import PretrainedEmbedder
@@ -86,7 +85,7 @@ class Trained:
     def in_torch(self, texts):
         sequences, inputs = self.inputs(texts)
         logits, vectors = (sequences.combine(output.numpy()) for output in self.network(*inputs))
-        return calibrate(logits, self.model.manifest.calibration), vectors
+        return self.model.calibrate(logits, np.ones(len(logits), bool)), vectors
 
 
 @pytest.fixture(scope="module", params=NETWORKS + VARIANTS, ids=str)
@@ -102,7 +101,9 @@ def test_every_parameter_gets_a_finite_gradient(trained, reduced, monkeypatch):
     _, inputs = trained.inputs([*TEXTS[:6], "", "未知"])
     with torch.autocast("cpu", torch.bfloat16, enabled=reduced):
         logits = network(*inputs)[0].float()
-    loss_for(trained.parts[-1])(logits, torch.arange(len(logits)) % 3).sum().backward()
+    loss_for(trained.parts[-1], trained.model.task)(
+        logits, torch.arange(len(logits)) % 3
+    ).sum().backward()
     for name, weight in network.named_parameters():
         assert weight.grad.isfinite().all() and weight.grad.any(), name
 

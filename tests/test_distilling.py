@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from corpus import ROWS, TEST, accuracy, tsv, write
+from corpus import ROWS, TEST, TRAIN, accuracy, tsv, write
 
 import fenlei
 from fenlei.inference.model import Model
@@ -71,7 +71,7 @@ def test_without_labels_only_agreement_is_claimed(distill):
 
 
 def test_a_stopped_run_asks_only_for_what_it_lacks(distill, monkeypatch, asked):
-    monkeypatch.setattr("fenlei.workflows.predict._CHUNK_TEXTS", 100)
+    monkeypatch.setattr("fenlei.inference.scorer.Scorer.batch_texts", 100)
     spy = Model.logits
 
     def stop_at_the_third(self, texts):
@@ -135,6 +135,14 @@ def test_other_mistakes(distill, ngram_folder, tmp_path):
     assert distill("--cache", "pool.txt").refused("pool.txt", "--cache")
     assert (tmp_path / "pool.txt").read_text("utf-8").splitlines() == POOL
     assert distill("--model", "auto").refused("--unlabeled")
-    assert distill("--hand-on", 0).refused("hand_on")
+    assert distill("--hand-on", 0).refused("--hand-on")
     write(tmp_path / "pool.txt", "\n".join(POOL[:5]))
     assert distill().refused("too few")
+
+
+def test_teachers_in_memory_do_not_share_cached_answers(tmp_path):
+    renamed = dict(zip(sorted(set(TRAIN[1])), sorted(set(TRAIN[1]), reverse=True), strict=True))
+    for labels in (TRAIN[1], [renamed[label] for label in TRAIN[1]]):
+        teacher = fenlei.train((TRAIN[0], labels), "ngram")
+        student = fenlei.distill(teacher, TRAIN[0], cache=tmp_path / "answers")
+        assert accuracy(student.predict(TRAIN[0]), labels) > 0.85

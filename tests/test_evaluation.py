@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
-from corpus import TEST, TRAIN
+from corpus import ROWS, TEST, TRAIN, tsv, write
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
 import fenlei
 from fenlei.arrays import softmax
-from fenlei.evaluation.calibration import fit_temperature
 from fenlei.evaluation.metrics import calibration_error, score
-from fenlei.evaluation.outcomes import ABSTAINED, SingleOutcomes
 from fenlei.evaluation.significance import macro_by_row
+from fenlei.task.outcomes import ABSTAINED, SingleOutcomes
+from fenlei.task.single import fit_temperature
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(ABSTAINED, 4)), min_size=1, max_size=40))
@@ -60,3 +60,19 @@ def test_unseen_labels_count_as_wrong_and_absent_ones_keep_their_name(ngram):
 def test_scoring_on_the_training_data_warns(ngram):
     with pytest.warns(fenlei.FenleiWarning, match="data that trained this model"):
         assert fenlei.evaluate(ngram, TRAIN).accuracy > fenlei.evaluate(ngram, TEST).accuracy
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_a_class_list_is_counted_as_it_was_in_training(tmp_path, is_recorded):
+    names = sorted({label for _, label in ROWS})
+    numbered = [(text, 1 + names.index(label)) for text, label in ROWS]
+    for folder in ("data", "apart"):
+        write(tmp_path / folder / "class.txt", "\n".join(names))
+        write(tmp_path / folder / "test.txt", tsv(r for r in numbered[480:] if r[1] < len(names)))
+    write(tmp_path / "data" / "train.txt", tsv(numbered[:480]))
+    test = tmp_path / ("apart" if is_recorded else "data") / "test.txt"
+    source = tmp_path / "data" if is_recorded else TRAIN
+    model = fenlei.train(source, "ngram", dev=test if is_recorded else None)
+    scores = fenlei.evaluate(model, test)
+    assert scores.per_label[names[-1]].support == 0
+    assert min(scores.accuracy, model.manifest.scores["dev"]["accuracy"]) > 0.5

@@ -46,7 +46,7 @@ def test_linear_contributions_are_exact(monkeypatch):
     rows = [(f"{word}第{n}条 ab cd", word) for n in range(20) for word in ("涨涨", "下跌")]
     settings = {"char_ngrams": [2, 3], "word_ngrams": [1, 2], "length": False}
     model = fenlei.train(tuple(zip(*rows, strict=True)), "ngram", settings=settings)
-    bias = model._scorer.backend._bias / model.manifest.calibration.temperature
+    bias = model.scorer._bias / model.manifest.calibration.temperature
     for text in ("涨涨涨 ab cd ab", "下跌", "第3条涨"):
         found = model.explain(text, label="涨涨")
         log_odds = np.log(found.score / (1 - found.score))

@@ -13,11 +13,11 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import fenlei
 from fenlei.data.reader import read_file
 from fenlei.evaluation.metrics import score
-from fenlei.evaluation.multilabel import best_cutoff, choose_thresholds
-from fenlei.evaluation.outcomes import MultiOutcomes
 from fenlei.evaluation.significance import macro_by_row
 from fenlei.progress import SILENT
 from fenlei.tables.options import ReadOptions
+from fenlei.task.multi import best_cutoff, choose_thresholds
+from fenlei.task.outcomes import MultiOutcomes
 
 WORDS = {"体育/球类": "足球", "财经-股市": "股票", "科技": "芯片"}
 

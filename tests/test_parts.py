@@ -6,11 +6,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from fenlei.nn.encoders.attention import MultiHeadAttention, WeightingEncoder
-from fenlei.nn.encoders.excitation import ExcitationEncoder
+from fenlei.nn.capsules import Routing, squash
+from fenlei.nn.encoders.attention import ExcitationEncoder, MultiHeadAttention, WeightingEncoder
 from fenlei.nn.encoders.recurrent import RecurrentEncoder
 from fenlei.nn.masking import strided_max
-from fenlei.nn.routing import Routing, squash
 from fenlei.training.neural.optimization import margin_loss
 from fenlei.zoo import parts
 

@@ -11,6 +11,10 @@ from sklearn.base import clone
 from surface import FIXTURES, promised, surface
 
 import fenlei
+from fenlei.experiments.study_plan import Choices, make_plans
+from fenlei.progress import SILENT
+from fenlei.tables.options import ReadOptions
+from fenlei.zoo.studies import STUDIES
 
 pytestmark = pytest.mark.filterwarnings("error::fenlei.FenleiWarning")
 
@@ -65,3 +69,14 @@ def test_released_networks_can_be_trained_further(name):
     before = fenlei.load(start)
     assert model.manifest.recipe == before.manifest.recipe
     assert accuracy(model.predict(TEST[0]), before.predict(TEST[0])) > 0.6
+
+
+def test_the_committed_studies_runs_are_still_found():
+    """Encoders' runs are left out, as their keys name the one that stood in."""
+    folder = Path(__file__).parents[1] / "benchmarks" / "results" / "studies"
+    for name in ("ccnn", "gru-capsule"):
+        choices = Choices("reduced", {}, None, None, None)
+        (plan,) = make_plans(STUDIES[name], "sample", choices, ReadOptions(), SILENT)
+        stored = {path.name for path in (folder / name).glob("*/runs/*-seed0.json")}
+        tries = (one for entry in plan.entries for one in entry.tries)
+        assert {f"{one.name}-{one.identity}-seed0.json" for one in tries} == stored

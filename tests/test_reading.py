@@ -122,7 +122,7 @@ BAD = {
     "lost-key.jsonl": (JSON_LINES + '{"label": "a"}\n', "line 42: has no text"),
     "bad-byte.tsv": (tsv(TABLE).encode() + b"\xff\ta\n", "line 43: holds bytes"),
     "cut.tsv.gz": (gzip.compress(tsv(TABLE).encode())[:300], "compressed data is damaged"),
-    "two-labels.tsv": (tsv((*row, "甲乙"[n % 2]) for n, row in enumerate(ROWS)), "--label-column"),
+    "two-labels.tsv": (tsv((*row, "甲乙"[n % 2]) for n, row in enumerate(ROWS)), "`label_column=`"),
 }
 
 

@@ -33,7 +33,7 @@ def trained(monkeypatch):
     """Stands in for training: an arm is right on the share of rows that `skills` gives it."""
 
     class Calls(list):
-        skills = {}  # noqa: RUF012
+        skills = {}
 
     calls = Calls()
 
@@ -41,9 +41,9 @@ def trained(monkeypatch):
         calls.append((trainee, seed))
         skill = calls.skills.get(trainee.name, 0.7)
         skill = skill(trainee.recipe.settings()) if callable(skill) else skill
-        truth = np.array([self.labels.index(label) for label in self.test.labels])
+        truth = np.array([self.task.labels.index(label) for label in self.test.labels])
         is_right = np.arange(len(truth)) < skill * len(truth)
-        predicted = np.where(is_right, truth, (truth + 1) % len(self.labels)).tolist()
+        predicted = np.where(is_right, truth, (truth + 1) % len(self.task.labels)).tolist()
         return Run(seed, predicted, 10.0, 1.0, 1, "", [skill / 2, skill])
 
     monkeypatch.setattr(runner.ExperimentRunner, "_train", train)

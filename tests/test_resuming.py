@@ -74,7 +74,7 @@ def test_changed_data_or_settings_are_refused(train, interrupt, tmp_path):
     write(tmp_path / "m.checkpoint", before[:-5])
     with pytest.raises(SettingsError, match="damaged"):
         train(resume=True)
-    with pytest.warns(fenlei.FenleiWarning, match="--resume"):
+    with pytest.warns(fenlei.FenleiWarning, match="`resume=True`"):
         train()
 
 

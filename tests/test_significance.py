@@ -6,9 +6,10 @@ from scipy import stats
 from sklearn import metrics
 
 from fenlei.evaluation.comparison import Run, summarize
-from fenlei.evaluation.outcomes import SingleOutcomes
 from fenlei.evaluation.significance import difference, macro_by_row, proportion
 from fenlei.evaluation.threshold import find_threshold
+from fenlei.task.outcomes import SingleOutcomes
+from fenlei.task.single import SingleLabel
 
 ROWS = 600
 
@@ -55,7 +56,9 @@ def test_many_equal_models_give_a_false_verdict_no_more_often_than_two():
             str(number): [Run(0, (targets + 1 - row.astype(int)) % 3, 1, 1, 1, "") for row in model]
             for number, model in enumerate(simulate(rng, [1] * 5, 3, 0.05))
         }
-        differences = summarize("", targets, runs, {}, []).differences
+        differences = summarize(
+            "", SingleLabel.over(list("abc")), targets, runs, {}, []
+        ).differences
         for name, alarms in false_alarms.items():
             alarms.append(any(getattr(d, name).verdict != "within noise" for d in differences))
     assert all(0.005 < np.mean(alarms) <= 0.07 for alarms in false_alarms.values())
@@ -119,4 +122,4 @@ def test_the_checking_rows_do_not_choose_the_threshold():
 @pytest.mark.parametrize("confidence", [np.full(900, 0.8), np.zeros(900), np.ones(1)])
 def test_an_unreachable_precision_is_said_so(confidence):
     found = find_threshold(confidence, np.arange(len(confidence)) % 5 > 0, 0.98)
-    assert found.min_score is None and "No --min-score reaches 98%" in found.describe()
+    assert found.min_score is None and "No `min_score=` reaches 98%" in found.describe()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import fenlei
 from fenlei.data.dataset import Dataset
 from fenlei.data.reader import read_splits
-from fenlei.data.training import divide
+from fenlei.data.splits import divide
 from fenlei.progress import SILENT
 from fenlei.tables.options import ReadOptions
 
@@ -85,7 +85,7 @@ def test_class_weights_raise_the_rare_classs_recall(name):
         if name == "ngram"
         else {"vocabulary": 30, "dim": 8, "epochs": 4}
     )
-    with pytest.warns(fenlei.FenleiWarning, match="class_weights=balanced"):
+    with pytest.warns(fenlei.FenleiWarning, match="'class_weights': 'balanced'"):
         plain = fenlei.train(rows(8), name, settings=settings)
     balanced = fenlei.train(rows(8), name, settings=settings | {"class_weights": "balanced"})
     assert plain.predict(["甲类消息"]) + balanced.predict(["甲类消息"]) == ["usual", "rare"]

@@ -41,8 +41,3 @@ def softmax(logits: Floats) -> Floats:
 
 def sigmoid(logits: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -logits))
-
-
-def membership(targets: Targets, label_count: int) -> Bools:
-    """Either kind of targets as flags (rows, labels)."""
-    return targets if targets.ndim == 2 else targets[:, None] == np.arange(label_count)

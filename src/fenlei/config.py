@@ -1,7 +1,9 @@
-"""Settings: frozen, validated, and changed by name from `--set`, `--config` or Python."""
+"""Settings: frozen, validated, and changed by name, from a mapping or a TOML file."""
 
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +12,34 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from fenlei.errors import SettingsError, suggest
 
 
-class Settings(BaseModel):
-    """One section of a recipe's settings. A field's docstring is its help text."""
+@dataclass(frozen=True)
+class Formerly:
+    """Marks a field that is newer than 0.1.0, with the value that does what 0.1.0 did."""
 
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
+    value: Any
+
+
+class Frozen(BaseModel):
+    """Validated values that are stored, and so must outlive the release that stored them."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def identity(self) -> dict[str, Any]:
+        """What stored runs and answers are keyed on, so that a new field orphans none of them."""
+        values = self.model_dump(mode="json")
+        fields = type(self).model_fields
+        return {k: v for k, v in values.items() if Formerly(v) not in fields[k].metadata}
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """An earlier release's pickle lacks the fields that were added since."""
+        filled = self.model_construct(**state["__dict__"])
+        super().__setstate__(state | {"__dict__": vars(filled)})
+
+
+class Settings(Frozen):
+    """One section of a model's settings. A field's docstring is its help text."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -27,7 +47,7 @@ def read_config(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SettingsError(
-            f"{path}: {error.strerror}. Check the path given to --config."
+            f"{path}: {error.strerror}. Check the path given to `config=`."
         ) from None
     except ValueError as error:
         raise SettingsError(f"{path}: {error}. A config file is TOML, saved as UTF-8.") from None
@@ -91,3 +111,10 @@ def _validate(name: str, section: type[Settings], values: Mapping[str, Any]) -> 
         raise SettingsError(
             f"Impossible setting {subject}: {cause}. `fenlei models NAME` lists the settings."
         ) from None
+
+
+def merged(
+    config: str | PathLike[str] | None, settings: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """A TOML file's settings and a mapping's, by dotted key. The mapping wins."""
+    return flatten(read_config(Path(config)) if config else {}) | flatten(settings or {})

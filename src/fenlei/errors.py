@@ -1,8 +1,17 @@
-"""What fenlei raises and warns when the cause is in the user's hands."""
+"""What fenlei raises and warns when the cause is in the user's hands.
 
+A message names an option as Python would pass it, in backticks: `sheet=`, or with a literal value,
+`encoding='big5'`. Any other front end puts that in its own words with `respell`.
+"""
+
+import ast
 import difflib
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
+
+_OPTION = re.compile(r"`([a-z_]+)=([^`]*)`")
 
 
 class FenleiError(ValueError):
@@ -11,6 +20,17 @@ class FenleiError(ValueError):
 
 class DataError(FenleiError):
     """Data that cannot be read, or cannot be trained on."""
+
+
+class UntrainableError(DataError):
+    """Rows that were read, but from which nothing can be learned."""
+
+    def __init__(self, name: str, cause: str, remedy: str) -> None:
+        super().__init__(name, cause, remedy)
+        self.name, self.cause, self.remedy = name, cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.cause}. {self.remedy}"
 
 
 class SettingsError(FenleiError):
@@ -35,6 +55,18 @@ class FenleiWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, FenleiWarning, stacklevel=3)
+
+
+def respell(message: str, spell: Callable[[str, Any], str]) -> str:
+    """`spell` is given each option that the message names, and its value or None."""
+
+    def spelled(found: re.Match[str]) -> str:
+        try:
+            return spell(found[1], ast.literal_eval(found[2] or "None"))
+        except (SyntaxError, TypeError, ValueError):  # it is a user's text, quoted in the message
+            return found[0]
+
+    return _OPTION.sub(spelled, message)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

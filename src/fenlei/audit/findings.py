@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.data.dataset import Dataset, Label
+from fenlei.data.dataset import Dataset
 from fenlei.tables.grid import NUMBER
+from fenlei.task import Label
 
 EXAMPLES = 5
 _SHOWN_CHARACTERS = 80

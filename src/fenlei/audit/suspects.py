@@ -6,12 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from fenlei.arrays import Bools, Floats, Ints, membership
+from fenlei.arrays import Bools, Floats, Ints
 from fenlei.audit.findings import Finding, plain
-from fenlei.data.dataset import Dataset, targets_of
-from fenlei.fitting.calibrate import fit_calibration
+from fenlei.data.dataset import Dataset
 from fenlei.fitting.linear import Features
-from fenlei.inference.model import calibrate
 from fenlei.progress import SILENT, Progress
 from fenlei.training.linear.fit import fit_linear
 from fenlei.zoo.settings import Ngrams, Solver
@@ -39,35 +37,32 @@ class Suspect:
 class Inspector:
     def __init__(self, data: Dataset) -> None:
         self._data = data
-        self._labels = sorted(data.label_counts())
-        self._targets = targets_of(data, self._labels)
+        self._task, self._labels = data.task, data.task.labels
+        self._targets = data.task.targets(data.labels)
         self._features = Features.fit(data.texts, Ngrams(), len(self._labels))
         self._rows = self._features.of(data.texts)
 
     def suspects(self, families: Ints, ignored: list[int], progress: Progress) -> list[Suspect]:
         """Most likely first. Duplicates share a fold, so that they cannot vouch for each other."""
-        targets = self._targets
-        logits = self._out_of_fold(families, progress)
-        calibration = fit_calibration(logits, targets)
-        probabilities = calibrate(logits, calibration)
-        names = np.array(self._labels, dtype=object)
-        if calibration.thresholds is None:
-            answers = probabilities.argmax(axis=1)
-            scores = (1 - probabilities[np.arange(len(targets)), targets]) * (answers != targets)
-        else:
-            answers = probabilities >= calibration.thresholds
-            scores = (np.abs(probabilities - targets) * (answers != targets)).max(axis=1)
+        logits, known = self._out_of_fold(families, progress), np.ones(len(families), bool)
+        task = self._task.calibrated(logits, self._targets)
+        given, wanted = task.flags(task.decide(logits, known)), task.flags(self._targets)
+        scores = (np.abs(task.probabilities(logits, known) - wanted) * (given != wanted)).max(
+            axis=1
+        )
         scores[ignored] = 0
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= _SUSPICIOUS)]
         return [
             Suspect(
                 self._data.texts[row],
                 plain(self._data.labels[row]),
-                np.asarray(names[answers[row]]).tolist(),
+                suggested,
                 float(scores[row]),
                 **self._data.place(row),
             )
-            for row in order.tolist()
+            for row, suggested in zip(
+                order.tolist(), task.predict(logits[order], known[order]), strict=True
+            )
         ]
 
     def _out_of_fold(self, families: Ints, progress: Progress) -> Floats:
@@ -77,14 +72,14 @@ class Inspector:
             for fold in range(FOLDS):
                 held = folds == fold
                 train, dev = ((self._rows[rows], self._targets[rows]) for rows in (~held, held))
-                fit = fit_linear(train, dev, len(self._labels), _SOLVER, 0, SILENT)
+                fit = fit_linear(self._task, train, dev, _SOLVER, 0, SILENT)
                 logits[held] = dev[0] @ fit.weights + fit.bias
                 advance(1)
         return logits
 
     def giveaways(self) -> Iterator[Finding]:
         """Wording that is in most rows of one label and hardly any others."""
-        is_member = membership(self._targets, len(self._labels))
+        is_member = self._task.flags(self._targets)
         present = csr_array(self._rows > 0, dtype=np.float32)
         inside = (csr_array(is_member.T, dtype=np.float32) @ present).toarray()
         everywhere = present.sum(axis=0)

@@ -5,67 +5,72 @@ from dataclasses import replace
 
 import numpy as np
 
-from fenlei.auto.budget import Budget, spell
-from fenlei.auto.forecast import EncoderForecast, ngram_seconds
+from fenlei.auto import settings
+from fenlei.auto.budget import Budget, EncoderForecast, ngram_seconds, spell
+from fenlei.auto.settings import Constraints
 from fenlei.auto.trials import Trials, Tried
 from fenlei.bundle.manifest import LINEAR
-from fenlei.bundle.storage import member, slimmed
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Splits
 from fenlei.errors import SettingsError, warn
 from fenlei.extras import has_extra
 from fenlei.fitting.answer_cache import AnswerCache
 from fenlei.fitting.blending import BLEND, blend
-from fenlei.fitting.candidate import Candidate, add_scores, rate_of
+from fenlei.fitting.candidate import Candidate, rate_of, with_scores
 from fenlei.fitting.fit import add_network, fit
 from fenlei.fitting.job import Job
 from fenlei.fitting.recipes import encoder_for
 from fenlei.fitting.teaching import answered, with_pseudo_labels
-from fenlei.inference.model import Model
+from fenlei.inference.model import Model, without_training_weights
 from fenlei.progress import Bounded, OutOfTime
 from fenlei.zoo.parts import Pretrained
-from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.registry import FAST, NGRAM, get_recipe
-from fenlei.zoo.settings import Blending, Search
-
-_OVERRUN = 1.03  # work is stopped here; saving has the rest of the promised 110%
-_TORCH_SECONDS = 15  # to import it, and export a small graph
-_RATE_MARGIN = 1.3
-# An encoder adds little before it has met this many rows, and this share of them all.
-_FEWEST_EXAMPLES, _LEAST_SHARE = 800, 0.05
-_ENCODER_DEV_ROWS = 150  # they only calibrate it; the blend is judged on all
-_SCORING_SHARE = 0.15  # of the time, at most, for the encoder's answers to dev and test
+from fenlei.zoo.recipe import Preset, Recipe
+from fenlei.zoo.registry import FAST, NGRAM, RECIPES
+from fenlei.zoo.settings import Blending
 
 
 def search(
+    asked: Preset,
     job: Job,
-    started: float,
+    splits: Splits,
     pool: list[str],
-    held_out: tuple[Dataset, Dataset | None],
+    started: float,
     save: Callable[[Model], None],
 ) -> Model:
-    """`held_out` is dev and test, which the search sees only as a number of rows to allow for."""
-    budget = Budget(started, job.recipe.section(Search).time_budget)
-    job = replace(job, progress=Bounded(job.progress, started + _OVERRUN * budget.seconds))
-    trials = Trials(job, save)
+    """It varies `job.recipe`. Of the test rows it sees only the number, to allow time for them."""
+    budget = Budget(started, asked.section(Constraints).time_budget)
+    job = replace(job, progress=Bounded(job.progress, started + settings.OVERRUN * budget.seconds))
+    trials, rows = (
+        Trials(asked.section(Constraints), job, save),
+        len(job.dev) + len(splits.test or ()),
+    )
     try:
-        _Plan(job, budget, trials, pool, sum(len(rows) for rows in held_out if rows)).follow()
-        add_scores(trials.result(), job, *held_out)
+        _Plan(asked, job, budget, trials, pool, rows).follow()
+        result = with_scores(trials.result(), job, splits)
     except KeyboardInterrupt:
         if trials.best is None:
             raise
         warn(f"Interrupted, so the model is the best so far: {trials.best.name}.")
+        result = trials.result()
     except OutOfTime:
         warn("No time was left to score the test rows; `fenlei evaluate` does that.")
-    save(trials.result())
-    return trials.result()
+        result = trials.result()
+    save(result)
+    return result
 
 
 class _Plan:
     def __init__(
-        self, job: Job, budget: Budget, trials: Trials, pool: list[str], rows_to_score: int
+        self,
+        asked: Preset,
+        job: Job,
+        budget: Budget,
+        trials: Trials,
+        pool: list[str],
+        rows_to_score: int,
     ) -> None:
         self._job, self._budget, self._trials, self._pool = job, budget, trials, pool
-        self._constraints, self._rows_to_score = job.recipe.section(Search), rows_to_score
+        self._constraints, self._rows_to_score = asked.section(Constraints), rows_to_score
+        self._encoder = asked.section(Pretrained)
         self._ngram = self._configured(NGRAM)
         self._ngram_seconds = 0.0
         # A student is the only way to use an encoder that the constraints may rule out.
@@ -78,7 +83,7 @@ class _Plan:
         if linear.rate < self._constraints.min_rate:
             return  # nothing is quicker
         forecast = self._weigh_encoder()
-        share = 0.25 if forecast else 0.4 if self._pool else 0.9
+        share = settings.FAST_SHARES["encoder" if forecast else "student" if self._pool else "last"]
         self._add_fast("fast", linear, self._job, share)
         encoder = self._add_encoder(forecast) if forecast else None
         if self._pool:
@@ -96,8 +101,8 @@ class _Plan:
             enough = spell(1.5 * max(needed, budget.spent, budget.seconds))
             raise SettingsError(
                 f"A time budget of {spell(budget.seconds)} is too short for any model on this "
-                f"data. The quickest is ngram: give --time-budget {enough}, or --model ngram "
-                "without a budget."
+                f"data. The quickest is ngram: give `time_budget={enough!r}`, or "
+                "`model='ngram'` without a budget."
             ) from None
         self._ngram_seconds = budget.spent - before
         assert linear is not None
@@ -105,7 +110,7 @@ class _Plan:
         if not 0 < room < linear.size:
             return linear
         table = len(linear.candidate.model.bundle.files[LINEAR])
-        labels = len(self._job.labels)
+        labels = len(self._job.task.labels)
         ngrams = (room - (linear.size - table) - 1000 - 4 * labels) // (4 + 2 * labels)
         self._ngram = self._ngram.configure({"max_weights": max(100, int(ngrams)) * labels})
         return self._add_linear("smaller ngram", self._job) or linear
@@ -117,7 +122,9 @@ class _Plan:
         if not has_extra("train"):
             return 'it needs the `train` extra: pip install ".[train]"'
         # Finding the words takes about as long as ngram does, and cannot be stopped.
-        needed = _TORCH_SECONDS + 4 * self._ngram_seconds * len(job.train) / len(self._job.train)
+        needed = settings.TORCH_SECONDS + 4 * self._ngram_seconds * len(job.train) / len(
+            self._job.train
+        )
         return f"it needs at least {spell(needed)} more" if self._budget.left < needed else None
 
     def _add_fast(self, name: str, linear: Tried, job: Job, share: float) -> None:
@@ -125,16 +132,16 @@ class _Plan:
         if reason := self._why_no_network(job):
             return self._trials.pass_over(name, reason)
         if self._constraints.max_size and room < 1e6:
-            return self._trials.pass_over(name, "--max-size leaves no room for its network")
+            return self._trials.pass_over(name, "the size asked for leaves no room for its network")
         recipe = self._configured(FAST)
         if self._constraints.max_size:
             words = (room - 5e5) / (4 * recipe.settings()["embedding"]["dim"] + 12)
             recipe = recipe.configure({"vocabulary": min(int(words), 30_000)})
-        deadline = self._budget.moment(share, less=_TORCH_SECONDS / 2 + self._ngram_seconds)
+        deadline = self._budget.moment(share, less=settings.TORCH_SECONDS / 2 + self._ngram_seconds)
         job = replace(job, recipe=recipe, deadline=deadline)
         both = self._trials.attempt(name, lambda: add_network(linear.candidate, job))
         if both and both.rate < self._constraints.min_rate:
-            second = AnswerCache(Model(member(both.candidate.model.bundle, "second"), job.threads))
+            second = AnswerCache(Model(both.candidate.model.bundle.members()[1], job.threads))
             self._add_blend(f"quicker {name}", linear, second, recipe.section(Blending).hand_on)
         return None
 
@@ -143,25 +150,25 @@ class _Plan:
         if not (reason := self._why_no_network(self._job)):
             from fenlei.hub.fetching import fetch_within
 
-            name = encoder_for(self._job.recipe.section(Pretrained), self._job.train.texts)
+            name = encoder_for(self._encoder, self._job.train.texts)
             forecast = EncoderForecast.measure(self._job, name)
             if not (reason := self._why_no_encoder(forecast)):
                 with self._job.progress.task(f"Fetching {name}", None):
                     missing = fetch_within(name, self._budget.left / 3)
                 if not missing:
                     return EncoderForecast.measure(self._job, name)
-                reason = f"{name} cannot be fetched ({missing}); set HF_ENDPOINT or --encoder"
+                reason = f"{name} cannot be fetched ({missing}); set HF_ENDPOINT, or name another"
         self._trials.pass_over("encoder", reason)
         return None
 
     def _why_no_encoder(self, forecast: EncoderForecast) -> str | None:
         if not self._pool and 0 < self._constraints.max_size * 1e6 < forecast.size:
-            return "it is larger than --max-size, and there is no --unlabeled for a student"
+            return "it is larger than the size asked for, and there is no pool for a student"
         if not self._pool and forecast.rate < 0.02 * self._constraints.min_rate:
-            return "it is far below --min-rate, and there is no --unlabeled for a student"
-        wanted = max(_FEWEST_EXAMPLES, _LEAST_SHARE * len(self._job.train))
+            return "it is far below the rate asked for, and there is no pool for a student"
+        wanted = max(settings.FEWEST_EXAMPLES, settings.LEAST_SHARE * len(self._job.train))
         fixed = forecast.loading_seconds + forecast.finishing_seconds
-        needed = (fixed + wanted / forecast.training_rate) / (1 - _SCORING_SHARE)
+        needed = (fixed + wanted / forecast.training_rate) / (1 - settings.SCORING_SHARE)
         if needed < self._budget.left:
             return None
         return f"on this machine it needs a budget of {spell(1.4 * needed + self._budget.spent)}"
@@ -169,11 +176,14 @@ class _Plan:
     def _add_encoder(self, forecast: EncoderForecast) -> AnswerCache | None:
         job, budget = self._job, self._budget
         first = self._trials.best or self._trials.strongest
-        scoring = min(_SCORING_SHARE * budget.left, self._rows_to_score / forecast.rate)
-        dev = job.dev.take(np.random.default_rng(0).permutation(len(job.dev))[:_ENCODER_DEV_ROWS])
+        scoring = min(settings.SCORING_SHARE * budget.left, self._rows_to_score / forecast.rate)
+        dev = job.dev.take(
+            np.random.default_rng(0).permutation(len(job.dev))[: settings.ENCODER_DEV_ROWS]
+        )
         after = forecast.finishing_seconds + scoring + 3 * len(dev) / forecast.rate
-        chosen = {"encoder": job.recipe.settings()["encoder"] | {"int8": True}, "select": "last"}
-        recipe = self._configured(get_recipe("bert")).configure(chosen)
+        int8 = self._encoder.int8 is not False  # comparing it on dev would cost too much time
+        chosen = {"encoder": self._encoder.model_dump() | {"int8": int8}, "select": "last"}
+        recipe = self._configured(RECIPES["bert"]).configure(chosen)
         deadline = budget.moment(0.5 if self._needs_student else 1, less=after)
         if deadline < budget.moment(0) + forecast.loading_seconds:
             self._trials.pass_over("encoder", "too little time is left")
@@ -182,9 +192,8 @@ class _Plan:
 
         def make() -> Candidate:
             model = fit(replace(job, recipe=recipe, dev=dev, deadline=deadline)).model
-            model.bundle = slimmed(model.bundle)
-            made.append(AnswerCache(model))
-            return blend(first.candidate, made[0], job, BLEND, self._affordable(model))
+            made.append(AnswerCache(without_training_weights(model)))
+            return blend(first.candidate, made, job, BLEND, self._affordable(model))
 
         name = f"{first.name} + encoder"
         both = self._trials.attempt(name, make)
@@ -199,12 +208,12 @@ class _Plan:
         return float(np.clip(answers / self._rows_to_score, 0, 1))
 
     def _add_blend(self, name: str, first: Tried, second: AnswerCache, most: float) -> None:
-        if least := _RATE_MARGIN * self._constraints.min_rate:
+        if least := settings.RATE_MARGIN * self._constraints.min_rate:
             spare = 1 / least - 1 / first.rate
             most = min(most, spare * rate_of(second.model, self._job.dev.texts))
         if most * len(self._job.dev) >= 1:
             self._trials.attempt(
-                name, lambda: blend(first.candidate, second, self._job, BLEND, most)
+                name, lambda: blend(first.candidate, [second], self._job, BLEND, most)
             )
 
     def _add_student(self, encoder: AnswerCache | None) -> None:

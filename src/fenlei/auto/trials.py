@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fenlei.auto.settings import Constraints
 from fenlei.bundle.manifest import Trial
 from fenlei.errors import FenleiError, SettingsError
 from fenlei.fitting.candidate import Candidate, rate_of
 from fenlei.fitting.job import Job
-from fenlei.inference.model import Model
+from fenlei.inference.model import Model, with_record
 from fenlei.progress import OutOfTime
-from fenlei.zoo.settings import Search
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Tried:
 class Trials:
     """Saves each new best model at once, so that it is there however the run ends."""
 
-    def __init__(self, job: Job, save: Callable[[Model], None]) -> None:
-        self._job, self._constraints, self._save = job, job.recipe.section(Search), save
+    def __init__(self, constraints: Constraints, job: Job, save: Callable[[Model], None]) -> None:
+        self._job, self._constraints, self._save = job, constraints, save
         self._log: list[Trial] = []
         self.tried: list[Tried] = []
         self.best: Tried | None = None
@@ -50,7 +50,9 @@ class Trials:
                 raise
             self.pass_over(name, str(error) or "ran out of time", time.monotonic() - started)
             return None
-        records = 5000 + 400 * len(self._job.labels)  # the trials and test scores still to come
+        records = 5000 + 400 * len(
+            self._job.task.labels
+        )  # the trials and test scores still to come
         tried = Tried(name, candidate, rate, candidate.model.bundle.size() + records)
         figures = {"score": candidate.score, "rate": round(rate), "size": tried.size}
         self._log.append(Trial(name=name, seconds=round(time.monotonic() - started, 1), **figures))
@@ -68,9 +70,11 @@ class Trials:
 
     def fault_of(self, tried: Tried) -> str | None:
         if tried.rate < self._constraints.min_rate:
-            return "slower than --min-rate"
+            return "slower than the rate asked for"
         return (
-            "larger than --max-size" if 0 < self._constraints.max_size * 1e6 < tried.size else None
+            "larger than the size asked for"
+            if 0 < self._constraints.max_size * 1e6 < tried.size
+            else None
         )
 
     def result(self) -> Model:
@@ -82,9 +86,7 @@ class Trials:
             trial.model_copy(update={"outcome": trial.outcome or outcomes[trial.name]})
             for trial in self._log
         ]
-        model = self.best.candidate.model
-        model.bundle = model.bundle.amend(trials=trials)
-        return model
+        return with_record(self.best.candidate.model, trials=trials)
 
     def _outcome(self, tried: Tried, best: Tried) -> str:
         if tried is best:
@@ -98,7 +100,7 @@ class Trials:
     def _nothing_fits(self) -> SettingsError:
         rate, size = self._constraints.min_rate, self._constraints.max_size
         near = min(self.tried, key=lambda t: max(rate / t.rate, size and t.size / (size * 1e6)))
-        wanted = [f"--min-rate {rate:g}"] * bool(rate) + [f"--max-size {size:g}MB"] * bool(size)
+        wanted = [f"`min_rate={rate:g}`"] * bool(rate) + [f"`max_size='{size:g}MB'`"] * bool(size)
         return SettingsError(
             f"No model meets {' and '.join(wanted)}, so none was saved. The nearest is "
             f"{near.name}, at {near.rate:,.0f} texts a second and {near.size / 1e6:.3g} MB. Ask "

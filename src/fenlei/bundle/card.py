@@ -2,12 +2,13 @@
 
 import json
 import re
+from itertools import pairwise
 
 from fenlei.bundle.manifest import Manifest
 
 
 def render_card(manifest: Manifest) -> str:
-    data, single = manifest.data, manifest.calibration.thresholds is None
+    data = manifest.data
     lines = [
         f"# A fenlei `{manifest.recipe}` text classifier",
         "",
@@ -15,8 +16,7 @@ def render_card(manifest: Manifest) -> str:
         + f" and {data.taught_rows:,} that a teacher labelled" * bool(data.taught_rows)
         + f" with seed {manifest.seed}, by "
         f"fenlei {manifest.versions.get('fenlei', '')}. It gives each text "
-        f"{'one' if single else 'any'} of "
-        f"{len(manifest.labels)} labels{', even a text that fits none of them' * single}.",
+        f"{manifest.task.promise.format(len(manifest.labels))}.",
         "",
         "```python",
         "import fenlei",
@@ -59,12 +59,14 @@ def render_card(manifest: Manifest) -> str:
 
 def _origin(manifest: Manifest) -> list[str]:
     lines = []
-    if manifest.scorer.kind == "blend":
+    if members := manifest.scorer.members:
         lines += ["", "## Members", ""]
         lines += [
-            f"The model in `first/` hands texts of which it is less than "
-            f"{min(1, manifest.scorer.threshold):.1%} certain to the one in `second/`, whose "
-            f"weight on them is {manifest.scorer.weight:g}."
+            f"Texts whose answer is less than {min(1, stage.threshold):.1%} certain after the "
+            f"model in `{earlier}/` go on to the one in `{name}/`, with weight {stage.weight:g}."
+            for (earlier, name), stage in zip(
+                pairwise(members), manifest.scorer.stages, strict=True
+            )
         ]
     if manifest.trials:
         rows = [[one.name, _plain(one.outcome), *one.cells()] for one in manifest.trials]

@@ -6,12 +6,15 @@ older models did, and anything that an older release would misread needs a new `
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from fenlei.config import Formerly, Frozen
+from fenlei.task import Calibration as Calibration
+from fenlei.task import Task, saved_task
 from fenlei.text.ngrams import NgramSpec
 from fenlei.text.tokens import SubwordSpec, TokenSpec
 
-FORMAT = 1
+FORMAT = 2  # the newest that this release reads; a model is saved in the lowest that holds it
 
 MANIFEST = "fenlei.json"
 CARD = "README.md"
@@ -22,40 +25,64 @@ TOKENIZER = "tokenizer.json"
 ENCODER_CONFIG = "encoder.json"
 GRAPH = "model.onnx"
 WEIGHTS = "weights.safetensors"
-MEMBERS = ("first", "second")  # a blend's subfolders
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
 
-class Entry(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+class Stage(Frozen):
+    """A member of a blend is asked about the texts whose answer is less certain than `threshold`.
+
+    On those, its calibrated logits have the share `weight`: 1 in a cascade.
+    """
+
+    threshold: float
+    weight: Annotated[float, Field(ge=0, le=1)]
 
 
-class LinearSpec(Entry):
+class Spec(Frozen):
+    """What a scorer needs beside its files."""
+
+    @property
+    def stages(self) -> list[Stage]:
+        """One for each member after the first."""
+        return []
+
+    @property
+    def members(self) -> list[str]:
+        """The subfolders that hold whole models."""
+        later = (f"member-{number}" for number in range(3, len(self.stages) + 2))
+        return ["first", "second", *later] if self.stages else []
+
+    @property
+    def lowest_format(self) -> int:
+        return 2 if len(self.stages) > 1 else 1
+
+
+class LinearSpec(Spec):
     kind: Literal["linear"] = "linear"
     text: NgramSpec
 
 
-class NetworkSpec(Entry):
+class NetworkSpec(Spec):
     kind: Literal["network"] = "network"
     text: TokenSpec
 
 
-class EncoderSpec(Entry):
+class EncoderSpec(Spec):
     kind: Literal["encoder"] = "encoder"
     text: SubwordSpec
     int8: bool = False
 
 
-class BlendSpec(Entry):
-    """The first member hands on the texts of which it is less certain than `threshold`.
-
-    On those, the second member's calibrated logits have the share `weight`: 1 in a cascade.
-    """
+class BlendSpec(Spec, Stage):
+    """Its own threshold and weight are those of the second member."""
 
     kind: Literal["blend"] = "blend"
-    threshold: float
-    weight: Annotated[float, Field(ge=0, le=1)]
+    later: Annotated[list[Stage], Formerly([])] = []
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [self, *self.later]
 
 
 ScorerSpec = Annotated[
@@ -63,15 +90,7 @@ ScorerSpec = Annotated[
 ]
 
 
-class Calibration(Entry):
-    """`thresholds` marks a multi-label model, whose probabilities are sigmoids, not a softmax."""
-
-    temperature: Annotated[float, Field(gt=0)] = 1.0
-    shift: float = 0.0
-    thresholds: list[float] | None = None
-
-
-class DataRecord(Entry):
+class DataRecord(Frozen):
     name: str
     sha256: str
     train_rows: int
@@ -79,14 +98,15 @@ class DataRecord(Entry):
     taught_rows: int = 0  # more rows, which a teacher labelled
     text_columns: list[str]
     label_separator: str | None = None
+    first_class: int | None = None  # the number of the first name in a list of classes
 
 
-class Probe(Entry):
+class Probe(Frozen):
     text: str
     probabilities: list[float]
 
 
-class Figures(Entry):
+class Figures(Frozen):
     """`score` is accuracy or, with several labels per text, micro-F1."""
 
     name: str
@@ -115,14 +135,14 @@ class Distilled(Figures):
     handed_on: float | None = None
 
 
-class Distillation(Entry):
+class Distillation(Frozen):
     measured_on: str
     rows: int
     models: list[Distilled]
 
 
-class Manifest(Entry):
-    format: int = FORMAT
+class Manifest(Frozen):
+    format: int = 1
     recipe: str
     labels: Annotated[list[str], Field(min_length=2)]
     scorer: ScorerSpec
@@ -137,6 +157,10 @@ class Manifest(Entry):
     probes: list[Probe] = []
     versions: dict[str, str]
     files: dict[FileName, str] = {}
+
+    @property
+    def task(self) -> Task:
+        return saved_task(self.labels, self.calibration)
 
     def to_json(self) -> bytes:
         return self.model_dump_json(indent=1).encode() + b"\n"

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from fenlei.bundle.card import render_card
-from fenlei.bundle.manifest import CARD, FORMAT, MANIFEST, MEMBERS, WEIGHTS, Manifest
+from fenlei.bundle.manifest import CARD, FORMAT, MANIFEST, WEIGHTS, Manifest
 from fenlei.errors import BundleError, some
 from fenlei.files import check_writable, staged_folder
 
@@ -27,6 +27,20 @@ class Bundle:
 
     def amend(self, **fields: Any) -> Self:
         return replace(self, manifest=self.manifest.model_copy(update=fields))
+
+    def digests(self) -> dict[str, str]:
+        """Of its files. A model that was never saved has none in its manifest."""
+        return self.manifest.files or _digests(self.files)
+
+    def members(self) -> list["Bundle"]:
+        """Of a blend. Each lies whole in a subfolder, and opens on its own too."""
+        return [
+            Bundle(
+                Manifest.model_validate_json(self.files[f"{name}/{MANIFEST}"]),
+                _Subfolder(self.files, name),
+            )
+            for name in self.manifest.scorer.members
+        ]
 
     def size(self) -> int:
         """Bytes in its folder, without the weights that only further training needs."""
@@ -67,7 +81,7 @@ def write_bundle(bundle: Bundle, folder: Path, *, slim: bool = False) -> None:
 
 def check_target(folder: Path) -> None:
     """Refuse a place where saving would destroy anything but an earlier model."""
-    remedy = "Nothing was changed; choose a new or empty folder for --out."
+    remedy = "Nothing was changed; choose a new or empty folder for `out=`."
     if Path.cwd().is_relative_to(folder.resolve()):
         raise BundleError(f"{folder}: saving would replace the current folder. {remedy}")
     check_writable(folder)
@@ -92,7 +106,7 @@ def check_target(folder: Path) -> None:
 def _read_manifest(folder: Path) -> Manifest:
     if not (folder / MANIFEST).is_file():
         cause = f"holds no {MANIFEST}, so it is no saved model" if folder.exists() else "not found"
-        raise BundleError(f"{folder}: {cause}. Give the folder that `fenlei train --out` wrote.")
+        raise BundleError(f"{folder}: {cause}. Give the folder that training wrote.")
     try:
         fields = json.loads((folder / MANIFEST).read_bytes())
         is_newer = fields["format"] > FORMAT
@@ -139,19 +153,22 @@ class _CheckedFiles(Mapping[str, bytes]):
         return len(self._digests)
 
 
-def member(bundle: Bundle, name: str) -> Bundle:
-    files = _Subfolder(bundle.files, name)
-    return Bundle(Manifest.model_validate_json(bundle.files[f"{name}/{MANIFEST}"]), files)
-
-
-def member_files(first: Bundle, second: Bundle) -> dict[str, bytes]:
+def joined(manifest: Manifest, members: Sequence[Bundle]) -> Bundle:
+    """A blend of these members, in a format that holds them all."""
     files: dict[str, bytes] = {}
-    for folder, bundle in zip(MEMBERS, (first, second), strict=True):
+    for folder, bundle in zip(manifest.scorer.members, members, strict=True):
         own = dict(bundle.files)
-        digests = {name: hashlib.sha256(content).hexdigest() for name, content in own.items()}
-        own[MANIFEST] = bundle.amend(files=digests).manifest.to_json()
+        own[MANIFEST] = bundle.amend(files=_digests(own)).manifest.to_json()
         files |= {f"{folder}/{name}": content for name, content in own.items()}
-    return files
+    manifests = [*(bundle.manifest for bundle in reversed(members)), manifest]
+    versions = {name: at for one in manifests for name, at in one.versions.items()}
+    return Bundle(manifest, files).amend(
+        format=max(one.format for one in manifests), versions=versions
+    )
+
+
+def _digests(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
 
 
 def slimmed(bundle: Bundle) -> Bundle:

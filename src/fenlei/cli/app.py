@@ -9,19 +9,8 @@ from typing import Annotated, Any
 import typer
 
 import fenlei
-from fenlei.cli import (
-    check,
-    compare,
-    distill,
-    evaluate,
-    explain,
-    listings,
-    predict,
-    reproduce,
-    serve,
-    train,
-)
-from fenlei.cli.terminal import console, one_line
+from fenlei.cli import check, distill, evaluate, experiments, listings, predict, serve, train
+from fenlei.cli.terminal import console, with_flags
 from fenlei.errors import FenleiError, FenleiWarning
 
 app = typer.Typer(
@@ -36,9 +25,9 @@ for _command in (
     evaluate.evaluate,
     predict.predict,
     predict.embed,
-    explain.explain,
-    compare.compare,
-    reproduce.reproduce,
+    evaluate.explain,
+    experiments.compare,
+    experiments.reproduce,
     distill.distill,
     serve.serve,
     listings.models,
@@ -85,9 +74,9 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    console(stderr=True).print(f"Error: {one_line(message)}", style="red")
+    console(stderr=True).print(f"Error: {with_flags(message)}", style="red")
     sys.exit(2)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    console(stderr=True).print(f"Warning: {one_line(str(message))}", style="yellow")
+    console(stderr=True).print(f"Warning: {with_flags(str(message))}", style="yellow")

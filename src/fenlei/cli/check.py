@@ -1,6 +1,7 @@
 """`fenlei check`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,9 +9,8 @@ from typer import Option
 
 import fenlei
 from fenlei.cli.options import AsJson, DataPath, reads_data
-from fenlei.cli.terminal import TerminalProgress, console, one_line, table
+from fenlei.cli.terminal import TerminalProgress, console, one_line, table, with_flags
 from fenlei.tables.writers import json_line
-from fenlei.workflows.inputs import Reading
 
 _LABELS, _SUSPECTS, _CHARACTERS = 30, 10, 40
 
@@ -24,11 +24,13 @@ def check(
         Option("--suspects", "--output", metavar="FILE", help="Write all suspects to this table."),
     ] = None,
     as_json: AsJson = False,
-    reading: Reading,
+    **reading: Any,
 ) -> None:
     """Describe labelled data, and find its faults and its probably wrong labels."""
     progress = TerminalProgress()
     found = fenlei.check(data, suspects=suspects, progress=progress, **reading)
+    spelled = [replace(one, advice=with_flags(one.advice)) for one in found.findings]
+    found = replace(found, findings=spelled, read=list(map(with_flags, found.read)))
     if suspects:
         progress.note(f"Wrote {len(found.suspects):,} suspects to {suspects}")
     if as_json:
@@ -48,7 +50,7 @@ def check(
         show(f"\n{one_line(finding.message)}", style="bold")
         for example in finding.examples:
             show(f"    {one_line(_example(example))}", style="dim")
-        show(f"  {one_line(finding.advice)}")
+        show(f"  {finding.advice}")
     if not found.findings:
         show("\nNo faults found.")
     if found.suspects:

@@ -1,15 +1,20 @@
-"""`fenlei evaluate`."""
+"""`fenlei evaluate` and `fenlei explain`: where a model is right, and why."""
 
 import json
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from rich.table import Table
+from rich.text import Text
+from typer import Argument, Option
 
 import fenlei
 from fenlei.cli.options import AsJson, DataPath, ModelFolder, Threads, reads_data
-from fenlei.cli.terminal import TerminalProgress, console, labels_table, scores_table
-from fenlei.workflows.inputs import Reading
+from fenlei.cli.terminal import TerminalProgress, console, one_line, table, with_flags
+from fenlei.tables.writers import json_line
+from fenlei.task import Task
 
 
 @reads_data
@@ -23,18 +28,13 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
     threads: Threads = None,
-    reading: Reading,
+    **reading: Any,
 ) -> None:
     """Score a saved model on labelled texts; of a folder, on its test split."""
     progress = TerminalProgress()
     model = fenlei.load(folder, threads=threads)
     result = fenlei.evaluate(
-        model,
-        data,
-        report=report,
-        target_precision=target_precision,
-        progress=progress,
-        **reading,
+        model, data, report=report, target_precision=target_precision, progress=progress, **reading
     )
     if report:
         progress.note(f"Wrote {report}")
@@ -44,7 +44,7 @@ def evaluate(
         show(json.dumps(scores, ensure_ascii=False))
         return
     show(
-        scores_table({"all": scores}, model.is_multilabel),
+        scores_table({"all": scores}, model.task),
         "",
         labels_table("label", scores["per_label"].items()),
     )
@@ -53,4 +53,59 @@ def evaluate(
     if result.handed_on is not None:
         show(f"\n{result.handed_on:.1%} of the texts were handed on to the second, slower member.")
     if result.threshold:
-        show(f"\n{result.threshold.describe()}")
+        show(f"\n{with_flags(result.threshold.describe())}")
+
+
+_MOST_SPANS = 10
+
+
+def explain(
+    folder: ModelFolder,
+    text: Annotated[str, Argument(metavar="TEXT")],
+    label: Annotated[str | None, Option(help="Explain this label, not the answer.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show which parts of a text pushed toward the answer, and which against it."""
+    found = fenlei.load(folder).explain(text, label=label)
+    show = console().print
+    if as_json:
+        sys.stdout.write(json_line(found.to_dict()))
+    elif found.label is None:
+        show("No answer: the text holds nothing that the model knows.")
+    else:
+        show(f"{one_line(found.label)} {found.score:.1%}")
+        show(
+            Text.assemble(*((one_line(piece), _style(push)) for piece, push in found.pieces())), ""
+        )
+        rows = (
+            [span.text, "toward" if span.weight > 0 else "against", f"{span.weight:+.2f}"]
+            for span in found.spans[:_MOST_SPANS]
+        )
+        show(table(["span", "push", f"weight ({found.method})"], rows, left=2))
+
+
+def _style(push: float) -> str:
+    if not push:
+        return ""
+    return ("reverse " if abs(push) > 0.5 else "underline ") + ("blue" if push > 0 else "red")
+
+
+def scores_table(splits: Mapping[str, Mapping[str, Any]], task: Task) -> Table:
+    shown = task.score_titles
+    return table(
+        ["", "rows", *shown.values(), "calibration error"],
+        (
+            [name, f"{s['rows']:,}", *(f"{s[key]:.2%}" for key in shown), f"{s['ece']:.3f}"]
+            for name, s in splits.items()
+        ),
+    )
+
+
+def labels_table(heading: str, per_label: Iterable[tuple[str, Mapping[str, Any]]]) -> Table:
+    return table(
+        [heading, "rows", "precision", "recall", "F1"],
+        (
+            [label, f"{s['support']:,}", *(f"{s[n]:.1%}" for n in ("precision", "recall", "f1"))]
+            for label, s in per_label
+        ),
+    )

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 import fenlei
 from fenlei.cli.options import AsJson
-from fenlei.cli.terminal import TerminalProgress, command_line, console, table
+from fenlei.cli.terminal import TerminalProgress, command_line, console, table, with_flags
 
 datasets = Typer(help="List and fetch public data sets.", no_args_is_help=True)
 
@@ -18,26 +18,31 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List the models that `train --model` takes, or show one's settings."""
-    from fenlei.zoo.registry import RECIPES, get_recipe
+    from fenlei.auto.settings import MODELS, get_model
 
     show = console().print
-    recipes = [get_recipe(name)] if name else list(RECIPES.values())
+    recipes = [get_model(name)] if name else list(MODELS.values())
     if as_json:
-        described = [recipe.describe() for recipe in recipes]
+        described = [recipe.describe() | {"suits": with_flags(recipe.suits)} for recipe in recipes]
         show(json.dumps(described[0] if name else described, ensure_ascii=False))
     elif name:
         recipe = recipes[0]
         show(f"{recipe.name}: {recipe.summary}.\nPaper: {recipe.paper or 'none'}")
-        show(f"Suits: {recipe.suits}\n")
+        show(f"Suits: {with_flags(recipe.suits)}\n")
         rows = (
-            [f"{part}.{field}", _as_typed(getattr(section, field)), info.description or ""]
+            [
+                f"{part}.{field}",
+                _as_typed(getattr(section, field)),
+                with_flags(info.description or ""),
+            ]
             for part, section in recipe.sections.items()
             for field, info in type(section).model_fields.items()
         )
         show(table(["--set", "default", "meaning"], rows, left=3))
     else:
         rows = (
-            [recipe.name, recipe.summary, recipe.suits, recipe.paper or ""] for recipe in recipes
+            [recipe.name, recipe.summary, with_flags(recipe.suits), recipe.paper or ""]
+            for recipe in recipes
         )
         show(table(["model", "what it is", "suits", "paper"], rows, left=4))
         show("\n`fenlei models NAME` shows a model's settings.")

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,55 +16,69 @@ DataPath = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads; all cores if not given.")]
-Assignments = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
-]
-Config = Annotated[Path | None, Option(help="Settings in a TOML file.")]
-Encoder = Annotated[str | None, Option(metavar="NAME_OR_DIR", help="A Hugging Face encoder.")]
-Vectors = Annotated[Path | None, Option(help="Start from these word2vec text vectors.")]
-GroupColumn = Annotated[
-    str | None, Option(help="Keep each source or author on one side of a split.")
-]
-TimeColumn = Annotated[str | None, Option(help="Hold out the newest rows.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
-Seed = Annotated[int, Option(help="The same seed gives the same model.")]
-Slim = Annotated[bool, Option("--slim", help="Save only what prediction needs.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
+Results = Annotated[Path, Option(metavar="DIR", help="For the results; run again to resume.")]
 
 
-def _reading_option(name: str, kind: Any, flag: str, text: str) -> inspect.Parameter:
-    annotation = Annotated[kind | None, Option(flag, help=text, rich_help_panel="Reading data")]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+def _reading(kind: Any, flag: str, text: str) -> tuple[Any, None]:
+    return option(kind | None, text, flag, rich_help_panel="Reading data")
 
 
-_READING = (
-    _reading_option("text_columns", list[str], "--text-column", "Name or number; repeat to join."),
-    _reading_option("label_column", str, "--label-column", "Name, or number from 1."),
-    _reading_option("label_separator", str, "--label-separator", "Joins several labels; or none."),
-    _reading_option("sheet", str, "--sheet", "Of a workbook; else the first with a table."),
-    _reading_option("encoding", str, "--encoding", "Such as gb18030; recognised if not given."),
-    _reading_option(
-        "delimiter", str, "--delimiter", "Such as ';' or tab; recognised if not given."
-    ),
-    _reading_option("header", bool, "--header/--no-header", "Whether a row names the columns."),
-)
+def option(kind: Any, text: str, *flags: str, default: Any = None, **how: Any) -> tuple[Any, Any]:
+    """One that the command passes on to its function unseen: its type, and its default."""
+    return Annotated[kind, Option(*flags, help=text, **how)], default
 
 
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reading options, which it receives together as `reading`."""
+# By the name of the keyword argument that each becomes.
+_READING = {
+    "text_columns": _reading(list[str], "--text-column", "Name or number; repeat to join."),
+    "label_column": _reading(str, "--label-column", "Name, or number from 1."),
+    "label_separator": _reading(str, "--label-separator", "Joins several labels; or none."),
+    "sheet": _reading(str, "--sheet", "Of a workbook; else the first with a table."),
+    "encoding": _reading(str, "--encoding", "Such as gb18030; recognised if not given."),
+    "delimiter": _reading(str, "--delimiter", "Such as ';' or tab; recognised if not given."),
+    "header": _reading(bool, "--header/--no-header", "Whether a row names the columns."),
+}
+_TRAINING = {
+    "settings": option(list[str], "Change a setting; repeatable.", "--set", metavar="KEY=VALUE"),
+    "config": option(Path, "Settings in a TOML file."),
+    "encoder": option(str, "A Hugging Face encoder.", metavar="NAME_OR_DIR"),
+    "vectors": option(Path, "Start from these word2vec text vectors."),
+    "group_column": option(str, "Keep each source or author on one side of a split."),
+    "time_column": option(str, "Hold out the newest rows."),
+    "seed": option(int, "The same seed gives the same model.", default=0),
+    "threads": (Threads, None),
+    "device": option(str, "auto, cpu, cuda or mps.", default="auto"),
+    "slim": option(bool, "Save only what prediction needs.", "--slim", default=False),
+}
+
+Command = Callable[..., None]
+
+
+def reads_data(command: Command, shared: Mapping[str, tuple[Any, Any]] = _READING) -> Command:
+    """Give a command the reading options. It receives those that are set as its `**keywords`."""
 
     @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        given = {option.name: arguments.pop(option.name) for option in _READING}
-        command(reading={k: value for k, value in given.items() if value is not None}, **arguments)
+    def wrapper(**given: Any) -> None:
+        if "settings" in given:
+            given["settings"] = parse_assignments(given["settings"] or [])
+        command(**{k: v for k, v in given.items() if v is not None or k not in shared})
 
     signature = inspect.signature(command)
-    own = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
-    wrapper.__signature__ = signature.replace(parameters=[*own, *_READING])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {p.name: p.annotation for p in (*own, *_READING)}
+    *parameters, _ = signature.parameters.values()
+    parameters += [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+        for name, (kind, default) in shared.items()
+    ]
+    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {one.name: one.annotation for one in parameters}
     return wrapper
+
+
+def trains(without: str = "", **own: tuple[Any, Any]) -> Callable[[Command], Command]:
+    """`reads_data`, and the options of training but for these, with more of the command's `own`."""
+    shared = {name: option for name, option in _TRAINING.items() if name not in without.split()}
+    return functools.partial(reads_data, shared=own | shared | _READING)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -12,15 +12,13 @@ from typer.core import TyperCommand
 import fenlei
 from fenlei.cli.options import AsJson, ModelFolder, Threads, reads_data
 from fenlei.cli.terminal import TerminalProgress, one_line
+from fenlei.data.streams import TextStream
 from fenlei.errors import SettingsError
-from fenlei.inference.answers import Answer
 from fenlei.inference.model import Model
 from fenlei.prediction.cluster.ray_session import LOCAL
-from fenlei.prediction.output import written
-from fenlei.tables.options import ReadOptions
+from fenlei.prediction.output import answer_stream, texts_for, write_answers, written
 from fenlei.tables.writers import json_line, write_json_lines
-from fenlei.workflows.inputs import Reading
-from fenlei.workflows.predict import TextStream, answer_stream, open_texts, write_answers
+from fenlei.task import Answer
 
 _INPUT = Option("--input", metavar="FILE", help="A table, or a text a line; - is standard input.")
 
@@ -59,7 +57,7 @@ def predict(
     form: Annotated[
         str | None, _for_ray("NAME", "Of the parts: parquet, jsonl, csv or tsv.", "--format")
     ] = None,
-    reading: Reading,
+    **reading: Any,
 ) -> None:
     """Label texts. Prints label, score and text, one line per text, in order."""
     if ray is not None:
@@ -89,7 +87,7 @@ def predict(
     progress = TerminalProgress(bars=output is not None or not sys.stdout.isatty())
     opened: AbstractContextManager[TextStream] = nullcontext(TextStream.of(texts or []))
     if source is not None:
-        opened = open_texts(source, model, ReadOptions(**reading), progress)
+        opened = texts_for(model, source, reading, progress)
     with opened as stream:
         answered = answer_stream(model, stream, top_k, min_score)
         if output is None and as_json:
@@ -120,7 +118,7 @@ def embed(
     source: Annotated[Path, _INPUT],
     output: Annotated[Path, Option(metavar="FILE.npy", help="One vector per row, for NumPy.")],
     threads: Threads = None,
-    reading: Reading,
+    **reading: Any,
 ) -> None:
     """Write the vectors by which a network represents texts."""
     progress = TerminalProgress()

@@ -5,7 +5,7 @@ import re
 import shlex
 import subprocess
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
@@ -14,9 +14,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from fenlei.errors import respell
 from fenlei.progress import Advance, Progress
 
 _LOG_SECONDS = 20
+_FLAGS = {"text_columns": "text-column", "settings": "set", "address": "ray"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -31,6 +33,20 @@ def console(*, stderr: bool = False) -> Console:
 def one_line(text: str) -> str:
     """Users' text, unable to break a line or steer the terminal."""
     return _CONTROL.sub(" ", text)
+
+
+def with_flags(message: str) -> str:
+    """One of the library's messages, on one line and with its options spelled as flags."""
+
+    def spell(name: str, value: Any) -> str:
+        flag = _FLAGS.get(name, name.replace("_", "-"))
+        if isinstance(value, dict):
+            return " ".join(f"--{flag} {key}={one}" for key, one in value.items())
+        if value is None or isinstance(value, bool):
+            return f"--no-{flag}" if value is False else f"--{flag}"
+        return f"--{flag} {value}"
+
+    return one_line(respell(message, spell))
 
 
 def command_line(*words: object) -> str:
@@ -51,7 +67,7 @@ class TerminalProgress(Progress):
         self._bars = bars and self._console.is_terminal
 
     def note(self, message: str) -> None:
-        self._console.print(one_line(message), style="dim")
+        self._console.print(with_flags(message), style="dim")
 
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
@@ -98,26 +114,3 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, left: int =
     for row in rows:
         made.add_row(*map(one_line, row))
     return made
-
-
-def scores_table(splits: Mapping[str, Mapping[str, Any]], is_multilabel: bool) -> Table:
-    shown = {"accuracy": "accuracy", "macro_f1": "macro-F1"}
-    if is_multilabel:
-        shown = {"micro_f1": "micro-F1", "macro_f1": "macro-F1", "accuracy": "whole set right"}
-    return table(
-        ["", "rows", *shown.values(), "calibration error"],
-        (
-            [name, f"{s['rows']:,}", *(f"{s[key]:.2%}" for key in shown), f"{s['ece']:.3f}"]
-            for name, s in splits.items()
-        ),
-    )
-
-
-def labels_table(heading: str, per_label: Iterable[tuple[str, Mapping[str, Any]]]) -> Table:
-    return table(
-        [heading, "rows", "precision", "recall", "F1"],
-        (
-            [label, f"{s['support']:,}", *(f"{s[n]:.1%}" for n in ("precision", "recall", "f1"))]
-            for label, s in per_label
-        ),
-    )

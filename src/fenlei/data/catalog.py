@@ -65,7 +65,7 @@ def get_dataset(
     ):
         return folder
     if folder.exists() and (folder.is_file() or any(folder.iterdir()) or folder.samefile(".")):
-        raise DataError(f"{folder}: is in use. Choose a new folder with --out.")
+        raise DataError(f"{folder}: is in use. Choose a new folder with `out=`.")
     with staged_folder(folder) as staged:
         if listing.url is None:
             shutil.copyfile(SAMPLE_FILE, staged / "train.tsv")
@@ -75,7 +75,7 @@ def get_dataset(
             if _blob_id(content) != blob_id:
                 raise DataError(
                     f"{url}: the download does not match its checksum, so nothing was kept. "
-                    "Try again, or from another --mirror."
+                    "Try again, or from another `mirror=`."
                 )
             (staged / file).write_bytes(content)
     return folder
@@ -101,6 +101,6 @@ def _download(url: str, progress: Progress) -> bytes:
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise DataError(
             f"{url}: the download failed ({error}), so nothing was kept. Try again, or give "
-            "--mirror the address of a copy."
+            "`mirror=` the address of a copy."
         ) from None
     return bytes(content)

@@ -4,25 +4,19 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from fenlei.arrays import Targets
 from fenlei.errors import DataError
-
-# One name; or, in multi-label data, every row's names in order, perhaps none.
-Label = str | tuple[str, ...]
+from fenlei.task import Label, Task, names_of, task_of_rows
 
 BROKEN_LABEL = "its label holds half of a character, as a cut emoji does. Write it again."
 _PER_ROW = ("texts", "labels", "places", "groups", "times")
 _HASHED_AT_ONCE = 10_000
-
-
-def names_of(label: Label) -> tuple[str, ...]:
-    return (label,) if isinstance(label, str) else label
 
 
 @dataclass(frozen=True)
@@ -32,6 +26,7 @@ class Dataset:
     name: str = "data in memory"
     text_columns: tuple[str, ...] = ()
     label_separator: str | None = None
+    first_class: int | None = None  # the number of the first name in a list of classes
     reading: str = ""  # how the file was read, for people
     # These are empty, or hold a value for each row.
     places: Sequence[int | str] = ()  # its line; in class folders, its file
@@ -47,7 +42,7 @@ class Dataset:
 
     @classmethod
     def from_pairs(cls, texts: Iterable[object], labels: Iterable[Any]) -> Self:
-        """From a caller's own lists. Labels become their names; lists of them, multi-label data."""
+        """From a caller's own lists. Labels become their names; a row may have several."""
         strings: list[str] = []
         found: list[Label] = []
         for index, text in enumerate(texts):
@@ -60,22 +55,23 @@ class Dataset:
             else:
                 found.append(_name(index, label))
         data = cls(strings, found)
-        return data.as_multilabel() if tuple in set(map(type, found)) else data
+        return data.posed_as(data.task)
 
     def __len__(self) -> int:
         return len(self.texts)
 
-    @property
-    def is_multilabel(self) -> bool:
-        return bool(self.labels) and isinstance(self.labels[0], tuple)
+    @cached_property
+    def task(self) -> Task:
+        return task_of_rows(self.labels)
 
     @property
     def title(self) -> str:
         """The name with one folder at most, for pages that get passed on."""
         return "/".join(Path(self.name).parts[-2:])
 
-    def as_multilabel(self) -> Self:
-        return replace(self, labels=list(map(names_of, self.labels)))
+    def posed_as(self, task: Task) -> Self:
+        """With its labels in the form that this task's models are scored on."""
+        return replace(self, labels=task.conform(self.labels, self.name))
 
     def label_counts(self) -> Counter[str]:
         return Counter(chain.from_iterable(map(names_of, self.labels)))
@@ -102,19 +98,6 @@ class Dataset:
                 joined = "\0".join([*column[start : start + _HASHED_AT_ONCE], ""])
                 digest.update(joined.encode("utf-8", "surrogatepass"))
         return digest.hexdigest()
-
-
-def targets_of(data: Dataset, labels: list[str]) -> Targets:
-    numbers = {label: number for number, label in enumerate(labels)}
-    pairs = (
-        (row, numbers[name]) for row, label in enumerate(data.labels) for name in names_of(label)
-    )
-    rows, columns = np.fromiter(pairs, np.dtype((np.int64, 2))).T
-    if not data.is_multilabel:
-        return columns.copy()
-    flags = np.zeros((len(data), len(labels)), bool)
-    flags[rows, columns] = True
-    return flags
 
 
 def _name(index: int, label: object) -> str:

@@ -1,11 +1,11 @@
 """From tables to datasets. Files that belong together are read together, so that they agree."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from fenlei.data.dataset import BROKEN_LABEL, Dataset, Label, is_broken, names_of
+from fenlei.data.dataset import BROKEN_LABEL, Dataset, is_broken
 from fenlei.data.labels import NO_SEPARATOR, class_names, find_separator, label_of, split
 from fenlei.data.times import parse_times
 from fenlei.errors import DataError
@@ -17,13 +17,18 @@ from fenlei.tables.grid import is_blank
 from fenlei.tables.opening import open_table
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import ABSENT, Row, Table, cell_text
+from fenlei.task import Label, names_of
 
 _ROLE_SAMPLE_ROWS = 2000
 _NO_LABEL = "has no label. Add one, after the column separator, or remove the row."
 
 
 def read_together(
-    folder: Path, files: Mapping[str, Path], options: ReadOptions, progress: Progress
+    folder: Path,
+    files: Mapping[str, Path],
+    options: ReadOptions,
+    progress: Progress,
+    settle: Callable[[], int | None] = lambda: None,
 ) -> dict[str, Dataset]:
     """`files` are by split. Only train is ever divided, so only it needs groups or times."""
     plain = replace(options, group_column=None, time_column=None)
@@ -35,9 +40,9 @@ def read_together(
         options.is_multilabel or bool(separator) or any(len(names_of(c)) != 1 for c in cells)
     )
     parts = {cell: split(cell, separator) for cell in cells}
-    listed = class_names(folder, set(chain.from_iterable(parts.values())))
+    listed = class_names(folder, set(chain.from_iterable(parts.values())), settle)
     if listed:
-        parts = {cell: tuple(sorted({listed[1][name] for name in parts[cell]})) for cell in parts}
+        parts = {cell: tuple(sorted({listed[2][name] for name in parts[cell]})) for cell in parts}
     labels: dict[Label, Label] = {c: p if is_multilabel else "".join(p) for c, p in parts.items()}
     broken = {cell for cell in cells if any(map(is_broken, parts[cell]))}
     datasets = {}
@@ -57,6 +62,7 @@ def read_together(
             data,
             labels=[labels[cell] for cell in data.labels],
             label_separator=separator,
+            first_class=listed[1] if listed else None,
             reading="; ".join(remarks),
         )
         progress.note(f"{data.name}: {datasets[name].reading}")
@@ -84,10 +90,10 @@ def _read(path: Path, options: ReadOptions) -> Dataset:
         places=[cells[0] if is_folders else line for line, cells in rows],
     )
     if options.group_column:
-        place = find_column(table, options.group_column, "--group-column")
+        place = find_column(table, options.group_column, "`group_column=`")
         data = replace(data, groups=[cell_text(cells[place]).strip() for _, cells in rows])
     if options.time_column:
-        place = find_column(table, options.time_column, "--time-column")
+        place = find_column(table, options.time_column, "`time_column=`")
         data = replace(
             data, times=parse_times(table, [(line, cells[place]) for line, cells in rows])
         )

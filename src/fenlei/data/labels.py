@@ -2,14 +2,14 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from fenlei.data.dataset import Label, names_of
 from fenlei.errors import DataError
 from fenlei.tables.source import open_source
 from fenlei.tables.table import cell_text
+from fenlei.task import Label, names_of
 
 NO_SEPARATOR = "none"
 _SEPARATORS = ("|", ";", ",", "；", "，", "、", "｜")
@@ -59,29 +59,26 @@ def _label_set(names: Iterable[str]) -> tuple[str, ...]:
 _FIRST_NUMBER = {"class.txt": 0, "classes.txt": 1}
 
 
-def class_names(folder: Path, labels: set[str]) -> tuple[Path, dict[str, str]] | None:
-    """The list in `folder`, and the name it gives each label, if the labels are numbers."""
+def class_names(
+    folder: Path, labels: set[str], settle: Callable[[], int | None]
+) -> tuple[Path, int, dict[str, str]] | None:
+    """If the labels are numbers: the list in `folder`, its first number, and each label's name.
+
+    `settle` is asked for the first number where the labels could count from 0 or from 1.
+    """
     lists = [path for path in sorted(folder.iterdir()) if path.name.lower() in _FIRST_NUMBER]
-    if (
-        not lists
-        or not labels
-        or not all(label.isdecimal() and len(label) < 10 for label in labels)
-    ):
+    if not (lists and labels and all(label.isdecimal() and len(label) < 10 for label in labels)):
         return None
-    path = lists[0]
+    path, low, high = lists[0], min(map(int, labels)), max(map(int, labels))
     with open_source(path, None) as source:
         listed = [text.strip() for _, text in source.lines() if text.strip()]
     if labels <= set(listed):
         return None
-    first = _first_number(path, listed, [int(label) for label in labels])
-    return path, {label: listed[int(label) - first] for label in labels}
-
-
-def _first_number(path: Path, listed: Sequence[str], numbers: Sequence[int]) -> int:
-    fitting = [n for n in (0, 1) if n <= min(numbers) and max(numbers) < n + len(listed)]
-    if not fitting:
+    if not (fitting := [n for n in (0, 1) if n <= low and high < n + len(listed)]):
         raise DataError(
-            f"{path}: names {len(listed)} classes, but the labels beside it run from "
-            f"{min(numbers)} to {max(numbers)}. List one name per line, or move the file away."
+            f"{path}: names {len(listed)} classes, but the labels beside it run from {low} to "
+            f"{high}. List one name per line, or move the file away."
         )
-    return fitting[0] if len(fitting) == 1 else _FIRST_NUMBER[path.name.lower()]
+    first = fitting[0] if len(fitting) == 1 else settle()
+    first = _FIRST_NUMBER[path.name.lower()] if first is None else first
+    return path, first, {label: listed[int(label) - first] for label in labels}

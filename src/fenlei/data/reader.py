@@ -1,16 +1,23 @@
-"""From what a user names as DATA to labelled datasets."""
+"""From what a caller gives as data, a path or lists in memory, to labelled datasets."""
 
+import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.labelled import read_together
+from fenlei.data.labels import NO_SEPARATOR
 from fenlei.errors import DataError, some
+from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.formats.class_folders import subfolders
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.source import COMPRESSED_ENDING
+from fenlei.task import Task
 
 SAMPLE = "sample"
 SAMPLE_FILE = Path(__file__).with_name("sample.tsv")
@@ -48,7 +55,15 @@ def read_held_out(path: Path, options: ReadOptions, progress: Progress) -> Datas
 
 
 def read_file(path: Path, options: ReadOptions, progress: Progress) -> Dataset:
-    return read_together(path.parent, {"only": path}, options, progress)["only"]
+    def first_class() -> int | None:
+        """As in training; or, for a model that does not say, as in the train file beside it."""
+        if options.first_class is None:
+            with suppress(DataError):
+                if "train" in (files := _split_files(path.parent)):
+                    return read_together(path.parent, files, options, SILENT)["train"].first_class
+        return options.first_class
+
+    return read_together(path.parent, {"only": path}, options, progress, first_class)["only"]
 
 
 def _split_files(folder: Path) -> dict[str, Path]:
@@ -99,3 +114,45 @@ def _sample(progress: Progress) -> Splits:
     )
     rows = range(len(data))
     return Splits(data.take(row for row in rows if row % 5), test=data.take(rows[::5]))
+
+
+Data = StrPath | Dataset | tuple[Iterable[str], Iterable[object]]
+
+
+def as_splits(data: Data | Splits, options: ReadOptions, progress: Progress) -> Splits:
+    if isinstance(data, str | os.PathLike):
+        return read_splits(Path(data), options, progress)
+    return data if isinstance(data, Splits) else Splits(as_dataset(data, options, progress))
+
+
+def as_dataset(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
+    if isinstance(data, str | os.PathLike):
+        return read_held_out(Path(data), options, progress)
+    if not isinstance(data, Dataset):
+        if not isinstance(data, tuple) or len(data) != 2:
+            raise DataError("Data is a path, or a tuple (texts, labels) of two lists.")
+        data = Dataset.from_pairs(*data)
+    if not len(data):
+        raise DataError("The data has no rows. Give some texts and their labels.")
+    return data
+
+
+def reading_like(first: Any, task: Task, options: ReadOptions) -> ReadOptions:
+    """Where the options are silent, read as `first` was: a dataset, or a model's record of one."""
+    usual = NO_SEPARATOR if task.is_exclusive else first.label_separator
+    return replace(
+        options,
+        usual_text=first.text_columns,
+        is_multilabel=not task.is_exclusive,
+        label_separator=options.label_separator or usual,
+        first_class=first.first_class,
+    )
+
+
+def with_held_out(
+    splits: Splits, options: ReadOptions, progress: Progress, **given: Data | None
+) -> Splits:
+    """`given` is by split, and replaces the data's own."""
+    options = reading_like(splits.train, splits.train.task, options)
+    parts = {name: data for name, data in given.items() if data is not None}
+    return replace(splits, **{name: as_dataset(parts[name], options, progress) for name in parts})

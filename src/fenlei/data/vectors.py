@@ -13,7 +13,7 @@ from fenlei.tables.grid import NUMBER
 from fenlei.tables.source import Source, open_source, suffix_of
 
 _CHUNK_LINES = 5000
-_REMEDY = "--vectors takes word2vec's text format: a word, then its numbers, separated by spaces."
+_REMEDY = "`vectors=` takes word2vec's text format: a word, then its numbers, separated by spaces."
 
 
 def read_vectors(

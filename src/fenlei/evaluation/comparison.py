@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fenlei.arrays import Floats, Targets
-from fenlei.evaluation.outcomes import MultiOutcomes, Outcomes, SingleOutcomes
 from fenlei.evaluation.significance import LEVEL, Interval, difference, macro_by_row
+from fenlei.task import Task
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,14 @@ class Comparison:
 
 def summarize(
     data: str,
+    task: Task,
     targets: Targets,
     runs: Mapping[str, Sequence[Run]],
     failed: dict[str, str],
     notes: list[str],
 ) -> Comparison:
     """Each model is set against every one before it in `runs`."""
-    outcomes = {name: [outcomes_of(targets, run) for run in own] for name, own in runs.items()}
+    outcomes = {name: [task.replay(targets, run.predicted) for run in runs[name]] for name in runs}
     accuracy = {name: np.array([one.is_right for one in outcomes[name]], float) for name in runs}
     f1 = {name: np.array(list(map(macro_by_row, outcomes[name]))) for name in runs}
     standings = [
@@ -117,20 +118,6 @@ def summarize(
         ]
     standings.sort(key=lambda standing: -standing.accuracy.mean)
     return Comparison(data, len(targets), LEVEL, standings, differences, failed, notes)
-
-
-def outcomes_of(targets: Targets, run: Run) -> Outcomes:
-    """A saved model's numbers can run past the data's labels."""
-    if targets.ndim == 1:
-        predicted = np.array(run.predicted)
-        labels = [""] * (1 + max(targets.max(), predicted.max()))
-        return SingleOutcomes(labels, targets, predicted, np.ones(len(targets)))
-    count = max(targets.shape[1], *(max(row, default=0) + 1 for row in run.predicted))
-    given = np.zeros((len(targets), count), bool)
-    for row, numbers in enumerate(run.predicted):
-        given[row, numbers] = True
-    wanted = np.pad(targets, ((0, 0), (0, count - targets.shape[1])))
-    return MultiOutcomes([""] * count, wanted, given, np.ones(given.shape))
 
 
 def _median(values: list[float]) -> float | None:

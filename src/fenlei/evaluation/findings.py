@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from fenlei.arrays import Floats, Ints
-from fenlei.evaluation.comparison import Run, outcomes_of
+from fenlei.evaluation.comparison import Run
 from fenlei.evaluation.significance import Interval, difference, macro_by_row
+from fenlei.task.single import SingleLabel
 
 SCORES = ("accuracy", "precision", "recall", "f1")
 TIMING_NOISE = 0.25  # of a ratio between two runs on a machine that does other work
@@ -86,13 +87,13 @@ def lead(metric: str, targets: Ints, runs: Sequence[Run], rivals: Sequence[Run])
 
 
 def confusion(targets: Ints, run: Run, labels: int) -> list[list[int]]:
-    _, truths, answers = outcomes_of(targets, run).cells()
+    _, truths, answers = SingleLabel.replay(targets, run.predicted).cells()
     counts = np.bincount(truths * labels + answers, minlength=labels * labels)
     return counts.reshape(labels, labels).tolist()
 
 
 def _by_row(metric: str, targets: Ints, runs: Sequence[Run]) -> Floats:
-    outcomes = [outcomes_of(targets, run) for run in runs]
+    outcomes = [SingleLabel.replay(targets, run.predicted) for run in runs]
     rows = [one.is_right if metric == "accuracy" else macro_by_row(one, metric) for one in outcomes]
     return np.array(rows, float)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fenlei.arrays import Bools, Floats, Ints
-from fenlei.evaluation.outcomes import Outcomes
 from fenlei.evaluation.threshold import Threshold
+from fenlei.task import Outcomes, Task
 
 CALIBRATION_BINS = 10
 
@@ -82,10 +82,8 @@ def score(outcomes: Outcomes) -> Scores:
     )
 
 
-def main_score(outcomes: Outcomes) -> float:
-    """Accuracy; with several labels per text, micro-F1."""
-    scores = score(outcomes)
-    return scores.accuracy if outcomes.targets.ndim == 1 else scores.micro_f1
+def headline_score(task: Task, outcomes: Outcomes) -> float:
+    return getattr(score(outcomes), task.headline)
 
 
 def calibration_error(confidence: Floats, is_right: Bools) -> float:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from fenlei.arrays import Floats, Ints
-from fenlei.evaluation.outcomes import Outcomes
+from fenlei.task import Outcomes
 
 LEVEL = 0.95
 _Z = 1.959964

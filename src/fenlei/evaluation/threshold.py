@@ -34,13 +34,13 @@ class Threshold:
         target = f"{self.target_precision * 100:g}%"
         if self.min_score is None or self.precision is None:
             return (
-                f"No --min-score reaches {target} precision with confidence: these rows support "
+                f"No `min_score=` reaches {target} precision with confidence: these rows support "
                 f"{self.best_assured:.1%} at most. Label more rows, or improve the model."
             )
         found = self.precision
         missed = "missed" if found.high < self.target_precision else "missed, within noise,"
         return (
-            f"--min-score {self.min_score:.{_DIGITS}f} aims at {target} precision, chosen on "
+            f"`min_score={self.min_score:.{_DIGITS}f}` aims at {target} precision, chosen on "
             f"{self.choosing_rows:,} {self.unit}. On the other {self.checking_rows:,} it keeps "
             f"{self.answered:.1%} of the answers, with precision {found.value:.1%} "
             f"({found.low:.1%} to {found.high:.1%}): the target is "

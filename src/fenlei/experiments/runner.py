@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from importlib import import_module
@@ -11,16 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.training import check_trainable, divide, same_kind, train_and_dev
-from fenlei.errors import DataError, FenleiError, SettingsError
-from fenlei.evaluation.comparison import Run
-from fenlei.evaluation.outcomes import ABSTAINED
+from fenlei.data.splits import check_trainable, divide, with_dev
+from fenlei.errors import DataError, FenleiError, SettingsError, TrainingError, warn
+from fenlei.evaluation.comparison import Comparison, Run, summarize
 from fenlei.experiments.contenders import Saved, Trainee
 from fenlei.files import check_writable, write_text
-from fenlei.fitting.scoring import run_model
+from fenlei.fitting.job import Runtime
 from fenlei.inference.model import Model
 from fenlei.progress import Progress
-from fenlei.workflows.train import train
+from fenlei.task import Task
 
 _MARK = "data.json"
 
@@ -54,9 +54,9 @@ def claim_folder(mark: Path, content: str, other: str) -> None:
     check_writable(mark)
     if mark.is_file():
         if mark.read_bytes().strip() != content.encode():
-            raise FenleiError(f"{folder}: holds {other}. Choose another --out.")
+            raise FenleiError(f"{folder}: holds {other}. Choose another `out=`.")
     elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise FenleiError(f"{folder}: holds other files. Choose a new or empty folder for --out.")
+        raise FenleiError(f"{folder}: holds other files. Choose a new or empty folder for `out=`.")
     else:
         write_text(mark, content + "\n")
 
@@ -77,28 +77,27 @@ def fixed_splits(given: Splits, progress: Progress) -> tuple[Splits, Dataset]:
         rest, test = divide(rest, 0, TEST_SHARE)
         if not len(test):
             raise DataError(
-                f"{rest.name}: too few rows to hold out a test split. Give --test FILE."
+                f"{rest.name}: too few rows to hold out a test split. Give `test=` FILE."
             )
         progress.note(f"Holding out {len(test):,} rows as test data")
-    test = same_kind(test, rest.is_multilabel)
-    rest, dev = train_and_dev(rest, given.dev, 0, progress)
-    return Splits(replace(rest, groups=(), times=()), dev, test), test
+    splits = with_dev(Splits(rest, given.dev, test), 0, progress)
+    return replace(splits, train=replace(splits.train, groups=(), times=())), splits.test or test
 
 
 @dataclass(frozen=True)
 class ExperimentRunner:
+    train: Callable[..., Model]  # `fenlei.train`
     store: RunStore
     splits: Splits
     test: Dataset
-    threads: int | None
-    device: str
-    progress: Progress
+    runtime: Runtime
     keeps_models: bool = True
 
     @cached_property
-    def labels(self) -> list[str]:
+    def task(self) -> Task:
+        """Over the labels of every split."""
         parts = (part for part in vars(self.splits).values() if part)
-        return sorted({label for part in parts for label in part.label_counts()})
+        return self.test.task.over(sorted({name for part in parts for name in part.task.labels}))
 
     def has(self, trainee: Trainee, seed: int) -> bool:
         return self.store.get(_key(trainee, seed)) is not None
@@ -110,28 +109,25 @@ class ExperimentRunner:
             return replace(run, folder=contender.name)
         key = _key(contender, seed)
         if stored := self.store.get(key):
-            self.progress.note(f"{contender.name}, seed {seed}: already done")
+            self.runtime.progress.note(f"{contender.name}, seed {seed}: already done")
         return stored or self.store.put(
             key, self._train(contender, seed, self.store.model_folder(key))
         )
 
     def _train(self, trainee: Trainee, seed: int, folder: Path) -> Run:
-        self.progress.note(f"{trainee.name}, seed {seed}:")
+        self.runtime.progress.note(f"{trainee.name}, seed {seed}:")
         if trainee.recipe.needs_torch:  # so that the first network is not charged for the import
             import_module("fenlei.fitting.neural.fit")
         started = time.perf_counter()
-        model = train(
+        model = self.train(
             replace(self.splits, test=None),
             trainee.recipe.name,
             folder,
             settings=trainee.recipe.settings(),
             vectors=trainee.vectors,
             resume=Path(f"{folder}.checkpoint").exists(),
-            seed=seed,
-            threads=self.threads,
-            device=self.device,
             slim=True,
-            progress=self.progress,
+            **vars(replace(self.runtime, seed=seed)),
         )
         # A resumed run's earlier epochs show only in its history.
         epochs = sum(epoch["seconds"] for epoch in model.manifest.history)
@@ -146,19 +142,33 @@ class ExperimentRunner:
     def _test(self, model: Model) -> Run:
         model.logits(self.test.texts[:8])  # warm up
         started = time.perf_counter()
-        logits, known = run_model(model, self.test, self.progress)
+        logits, known = model.scorer.score_rows(self.test.texts, self.runtime.progress)
         rate = len(self.test) / (time.perf_counter() - started)
         # A saved model's own labels follow the data's, so stored runs keep their numbers.
-        labels = list(dict.fromkeys([*self.labels, *model.labels]))
+        labels = list(dict.fromkeys([*self.task.labels, *model.labels]))
         numbers = np.array([labels.index(label) for label in model.labels])
-        if (thresholds := model.manifest.calibration.thresholds) is None:
-            predicted = np.where(known, numbers[logits.argmax(axis=1)], ABSTAINED).tolist()
-        else:
-            predicted = [
-                numbers[row].tolist() for row in model.calibrate(logits, known) >= thresholds
-            ]
+        predicted = model.task.stored(model.task.decide(logits, known), numbers)
         return Run(None, predicted, None, rate, model.bundle.size(), "")
 
 
 def _key(trainee: Trainee, seed: int) -> str:
     return f"{trainee.name}-{trainee.identity}-seed{seed}"
+
+
+def run_comparison(
+    runner: ExperimentRunner, contenders: list[Trainee | Saved], seeds: int, notes: list[str]
+) -> Comparison:
+    runs: dict[str, list[Run]] = {}
+    failed: dict[str, str] = {}
+    for contender in contenders:
+        try:
+            for seed in range(seeds if isinstance(contender, Trainee) else 1):
+                run = runner.run(contender, seed)
+                runs.setdefault(contender.name, []).append(run)
+        except Exception as error:  # whatever befalls one model must not lose the others
+            failed[contender.name] = str(error) or type(error).__name__
+            warn(f"{contender.name} failed, and will be tried again next time: {error}")
+    if not runs:
+        raise TrainingError(f"Every model failed. The first: {next(iter(failed.values()))}")
+    task, test = runner.task, runner.test
+    return summarize(test.title, task, task.targets(test.labels), runs, failed, notes)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.reader import as_splits
 from fenlei.errors import DataError, SettingsError
 from fenlei.experiments.contenders import Trainee, settings_for
 from fenlei.experiments.runner import fixed_splits
@@ -15,10 +16,9 @@ from fenlei.files import StrPath
 from fenlei.fitting.recipes import encoder_for
 from fenlei.progress import Progress
 from fenlei.tables.options import ReadOptions
-from fenlei.workflows.inputs import as_splits
 from fenlei.zoo.parts import Embedding, Pretrained
 from fenlei.zoo.pretrained import ERNIE
-from fenlei.zoo.registry import get_recipe
+from fenlei.zoo.registry import RECIPES
 from fenlei.zoo.study import Arm, Experiment, Source, Study
 
 REDUCED = "reduced"
@@ -62,11 +62,11 @@ def make_plans(
     study: Study, data: StrPath, choices: Choices, options: ReadOptions, progress: Progress
 ) -> list[Plan]:
     if choices.vectors and not choices.vectors.is_file():
-        raise DataError(f"{choices.vectors}: no such file. Give --vectors a word2vec text file.")
+        raise DataError(f"{choices.vectors}: no such file. Give `vectors=` a word2vec text file.")
     plans = []
     for experiment, path in _find_data(study, Path(data), choices.scale):
         splits, test = fixed_splits(as_splits(path, options, progress), progress)
-        if test.is_multilabel:
+        if not test.task.is_exclusive:
             raise DataError(
                 f"{path}: has several labels per text, where the papers' claims are about one. "
                 "Use `fenlei compare` on it."
@@ -100,7 +100,7 @@ def _find_data(study: Study, data: Path, scale: str) -> list[tuple[Experiment, P
         raise DataError(
             f"{data}: lacks {'; and '.join(map(_directions, missing))}. Put each set's train, dev "
             "and test files in a folder of that name. To run on one set alone, or on your own "
-            "data, give its file or folder of splits as --data."
+            "data, give its file or folder of splits as `data=`."
         )
     return [(one, path) for one in study.experiments if (path := found[one.source])]
 
@@ -114,7 +114,7 @@ def _sample(data: Dataset, rows: int) -> Dataset:
 
 
 def _tries(study: Study, arm: Arm, choices: Choices, train: Dataset) -> Iterator[Trainee]:
-    base = get_recipe(arm.recipe)
+    base = RECIPES[arm.recipe]
     if base.has(Pretrained):
         usual = encoder_for(base.section(Pretrained), train.texts)
         name = (usual == ERNIE and choices.ernie) or choices.encoder or usual
@@ -143,9 +143,9 @@ def _check_all_used(study: Study, choices: Choices, trainees: list[Trainee]) -> 
     recipes = [trainee.recipe for trainee in trainees]
     used = {key for recipe in recipes for key in settings_for(recipe, choices.settings)[1]}
     takes: Mapping[str, tuple[object, bool]] = {
-        "--encoder": (choices.encoder, any(recipe.has(Pretrained) for recipe in recipes)),
-        "--ernie": (choices.ernie, any(recipe.name.startswith("ernie") for recipe in recipes)),
-        "--vectors": (choices.vectors, any(recipe.has(Embedding) for recipe in recipes)),
+        "`encoder=`": (choices.encoder, any(recipe.has(Pretrained) for recipe in recipes)),
+        "`ernie=`": (choices.ernie, any(recipe.name.startswith("ernie") for recipe in recipes)),
+        "`vectors=`": (choices.vectors, any(recipe.has(Embedding) for recipe in recipes)),
     }
     flags = [flag for flag, (value, is_taken) in takes.items() if value and not is_taken]
     if unused := sorted({*choices.settings, *flags} - used):

@@ -30,8 +30,8 @@ class StudyRuns:
 
         self._runners, self._seeds, self._progress = runners, seeds, progress
         self.results = [Results() for _ in runners]
-        runner = runners[0][1]
-        flops = measure_flops(choose_device(runner.device), runner.threads, reduced=True)
+        runtime = runners[0][1].runtime
+        flops = measure_flops(choose_device(runtime.device), runtime.threads, reduced=True)
         self._speed = flops / _USUAL_FLOPS
         self._expected = self._taken = 0.0
 

@@ -4,16 +4,7 @@ from dataclasses import asdict
 from pathlib import PurePath
 
 from fenlei.arrays import Ints
-from fenlei.data.dataset import targets_of
-from fenlei.evaluation.findings import (
-    ClaimResult,
-    SetFindings,
-    SweepFound,
-    confusion,
-    lead,
-    measure,
-    verdict_of,
-)
+from fenlei.evaluation import findings
 from fenlei.experiments.runner import ExperimentRunner
 from fenlei.experiments.study_plan import Choices, Plan
 from fenlei.experiments.study_runs import Results
@@ -22,30 +13,30 @@ from fenlei.zoo.study import Claim, Experiment, Study
 
 def judge(
     study: Study, choices: Choices, plan: Plan, runner: ExperimentRunner, results: Results
-) -> SetFindings:
-    targets = targets_of(plan.test, runner.labels)
+) -> findings.SetFindings:
+    targets = runner.task.targets(plan.test.labels)
     arms = {entry.arm.name: entry.arm for entry in plan.entries}
     main, sweep = results.runs.get(study.shown[0]), plan.experiment.sweep
-    return SetFindings(
+    return findings.SetFindings(
         name=plan.name,
         differences=_differences(study, choices, plan, results),
-        labels=runner.labels,
+        labels=runner.task.labels,
         models={
-            name: measure(targets, runs, dict(arms[name].tries[results.chosen[name]]))
+            name: findings.measure(targets, runs, dict(arms[name].tries[results.chosen[name]]))
             for name, runs in results.runs.items()
         },
         claims=[_finding(claim, plan, results, targets) for claim in plan.experiment.claims],
-        confusion=confusion(targets, main[0], len(runner.labels)) if main else [],
-        sweep=SweepFound(**asdict(sweep)) if sweep else None,
+        confusion=findings.confusion(targets, main[0], len(runner.task.labels)) if main else [],
+        sweep=findings.SweepFound(**asdict(sweep)) if sweep else None,
     )
 
 
-def without_data(experiment: Experiment) -> SetFindings:
+def without_data(experiment: Experiment) -> findings.SetFindings:
     claims = [_untested(claim, "its data was not given") for claim in experiment.claims]
-    return SetFindings(name=experiment.source.name, differences=[], claims=claims)
+    return findings.SetFindings(name=experiment.source.name, differences=[], claims=claims)
 
 
-def _finding(claim: Claim, plan: Plan, results: Results, targets: Ints) -> ClaimResult:
+def _finding(claim: Claim, plan: Plan, results: Results, targets: Ints) -> findings.ClaimResult:
     names = [plan.twins.get(name, name) for name in (claim.model, claim.against)]
     encoders = {entry.arm.name: entry.encoder for entry in plan.entries}
     if any(name not in encoders for name in names):
@@ -56,13 +47,15 @@ def _finding(claim: Claim, plan: Plan, results: Results, targets: Ints) -> Claim
         return _untested(claim, "the given settings make them the same")
     if missing := [name for name in names if name not in results.runs]:
         return _untested(claim, f"`{missing[0]}` failed")
-    ours = lead(claim.metric, targets, *(results.runs[name] for name in names))
-    return _untested(claim, None).model_copy(update={"ours": ours, "verdict": verdict_of(ours)})
+    ours = findings.lead(claim.metric, targets, *(results.runs[name] for name in names))
+    return _untested(claim, None).model_copy(
+        update={"ours": ours, "verdict": findings.verdict_of(ours)}
+    )
 
 
-def _untested(claim: Claim, why: str | None) -> ClaimResult:
+def _untested(claim: Claim, why: str | None) -> findings.ClaimResult:
     facts = {name: getattr(claim, name) for name in ("metric", "model", "against", "is_ours")}
-    return ClaimResult(**facts, paper=claim.points, verdict="not tested", why_not=why)
+    return findings.ClaimResult(**facts, paper=claim.points, verdict="not tested", why_not=why)
 
 
 def _differences(study: Study, choices: Choices, plan: Plan, results: Results) -> list[str]:

@@ -11,9 +11,8 @@ import numpy as np
 from fenlei.errors import SettingsError
 from fenlei.files import check_writable
 from fenlei.inference.model import Model
-from fenlei.inference.scorers import Scored
+from fenlei.inference.scorer import Scored
 from fenlei.progress import Progress
-from fenlei.workflows.predict import slices_for
 
 _APPLICATION_ID = 0x66656E6C  # "fenl"
 _STORE = "REPLACE INTO answers VALUES (?, ?)"
@@ -24,7 +23,8 @@ class AnswerCache:
 
     def __init__(self, model: Model, path: Path | None = None) -> None:
         self.model = model
-        facts = model.manifest.model_dump(include={"files", "scorer", "labels"}, mode="json")
+        scorer, files = model.manifest.scorer.identity(), model.bundle.digests()
+        facts = {"files": files, "scorer": scorer, "labels": model.labels}
         self._salt = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).digest()
         self._database = _open(path)
 
@@ -35,7 +35,7 @@ class AnswerCache:
         due = {key: text for key, text in zip(keys, texts, strict=True) if found[key] is None}
         order = list(due)
         with progress.task(f"Asking {self.model.manifest.recipe}", len(due)) as advance:
-            for rows in slices_for(self.model, list(due.values())):
+            for rows in self.model.scorer.slices(list(due.values())):
                 chunk = order[rows]
                 packed = np.column_stack(self.model.logits([due[key] for key in chunk]))
                 answers = dict(zip(chunk, map(bytes, packed.astype("<f4")), strict=True))
@@ -76,6 +76,6 @@ def _open(path: Path | None) -> sqlite3.Connection:
         database.execute("CREATE TABLE IF NOT EXISTS answers (key PRIMARY KEY, logits)")
     except sqlite3.Error as error:
         raise SettingsError(
-            f"{path}: cannot keep the teacher's answers: {error}. Give --cache another name."
+            f"{path}: cannot keep the teacher's answers: {error}. Give `cache=` another name."
         ) from None
     return database

@@ -1,58 +1,95 @@
-"""Joining two models into one, in which the first hands its least certain texts to the second."""
+"""Joining models into one, in which each hands its least certain texts to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from fenlei.bundle.manifest import BlendSpec
-from fenlei.bundle.storage import Bundle, member_files
-from fenlei.data.dataset import targets_of
-from fenlei.evaluation.deferral import choose_deferral
+from fenlei.arrays import Floats, Targets
+from fenlei.bundle.manifest import BlendSpec, Stage
+from fenlei.bundle.storage import joined
 from fenlei.fitting.answer_cache import AnswerCache
-from fenlei.fitting.candidate import Candidate, manifest_for
+from fenlei.fitting.candidate import Candidate, new_bundle
 from fenlei.fitting.job import Job
-from fenlei.inference.model import Model
-from fenlei.inference.scorers import certainty, mix, rescale
+from fenlei.inference.blend import mix
+from fenlei.task import Task
 
 BLEND, CASCADE = "blend", "cascade"
 ANY_WEIGHT = (0.2, 0.35, 0.5, 0.65, 0.8, 1.0)
 
 
+_SETTLED = 1.5  # above any certainty: an earlier member has answered the text for good
+
+
 def blend(
     first: Candidate,
-    second: AnswerCache,
+    others: Sequence[AnswerCache],
     job: Job,
     name: str,
     most_share: float,
     weights: Sequence[float] = ANY_WEIGHT,
 ) -> Candidate:
-    """Dev rows choose among `weights`, and the share handed on up to `most_share`.
+    """Dev rows choose each member's weight, and the share handed to it up to `most_share`.
 
-    The second model is asked only about the dev rows that it might be handed.
+    A member is asked only about the dev rows that it might be handed.
     """
-    ours, theirs = first.model.manifest, second.model.manifest
-    logits, known = rescale(first.dev, ours.calibration)
-    sureness = certainty(logits, first.model.is_multilabel)
-    order = np.argsort(sureness, kind="stable")
-    rows = order[: int(most_share * len(order))]
-    answers = second.logits([job.dev.texts[row] for row in rows], job.progress)
-    answers = rescale(answers, theirs.calibration)
-    mixes = {weight: mix((logits[rows], known[rows]), answers, weight) for weight in weights}
-    deferral = choose_deferral(
-        logits[order],
-        sureness[order],
-        {weight: mixed[0] for weight, mixed in mixes.items()},
-        targets_of(job.dev, job.labels)[order],
-    )
-    handed = rows[: deferral.rows]
-    known = known.copy()
-    logits[handed], known[handed] = (values[: deferral.rows] for values in mixes[deferral.weight])
-    job.progress.note(
-        f"On dev, {deferral.rows / len(order):.0%} of the texts are handed on to the second model, "
-        f"whose weight on them is {deferral.weight:g}"
-    )
-    scorer = BlendSpec(threshold=deferral.threshold, weight=deferral.weight)
-    manifest = manifest_for(job, name, scorer, {}, theirs.history)
-    bundle = Bundle(manifest, member_files(first.model.bundle, second.model.bundle))
-    bundle = bundle.amend(versions=theirs.versions | ours.versions)
-    return Candidate.calibrated(Model(bundle, job.threads), (logits, known), job)
+    logits, known = first.model.task.scaled(*first.dev), first.dev[1].copy()
+    targets, stages, rows = job.targets(job.dev), [], np.arange(len(known))
+    for member in others:
+        certainty = np.full(len(known), _SETTLED)
+        certainty[rows] = job.task.certainty(logits[rows])
+        order = np.argsort(certainty, kind="stable")
+        rows = order[: min(len(rows), int(most_share * len(order)))]
+        raw, read = member.logits([job.dev.texts[row] for row in rows], job.progress)
+        answers = member.model.task.scaled(raw, read), read
+        mixes = {weight: mix((logits[rows], known[rows]), answers, weight) for weight in weights}
+        mixed = {weight: found[0] for weight, found in mixes.items()}
+        chosen = choose_deferral(job.task, logits[order], certainty[order], mixed, targets[order])
+        rows = rows[: chosen.rows]
+        logits[rows], known[rows] = (values[: chosen.rows] for values in mixes[chosen.weight])
+        stages.append(Stage(threshold=chosen.threshold, weight=chosen.weight))
+        job.progress.note(
+            f"On dev, {len(rows) / len(order):.0%} of the texts are handed on to the next model, "
+            f"whose weight on them is {chosen.weight:g}"
+        )
+    spec = BlendSpec(**vars(stages[0]), later=stages[1:])
+    manifest = new_bundle(
+        job, spec, {}, recipe=name, settings={}, history=others[-1].model.manifest.history
+    ).manifest
+    bundle = joined(manifest, [first.model.bundle, *(member.model.bundle for member in others)])
+    return Candidate.of(bundle, job, (logits, known))
+
+
+_STEPS = 20
+# The last of the gain comes from the many texts that were nearly sure, and costs most of the time.
+_KEPT_GAIN = 0.95
+
+
+@dataclass(frozen=True)
+class Deferral:
+    threshold: float
+    weight: float
+    rows: int  # dev rows handed on
+
+
+def choose_deferral(
+    task: Task, first: Floats, certainty: Floats, mixes: Mapping[float, Floats], targets: Targets
+) -> Deferral:
+    """The best weight, and then the fewest rows that keep nearly all of its gain.
+
+    Rows come least certain first. `mixes` holds, by weight, the mixed logits of the leading rows:
+    as many as may be handed on.
+    """
+
+    def error(weight: float, rows: int) -> float:
+        return task.error(np.concatenate([mixes[weight][:rows], first[rows:]]), targets)
+
+    most = len(next(iter(mixes.values())))
+    weight = min(mixes, key=lambda weight: error(weight, most))
+    # A threshold cannot part rows that are equally certain.
+    bounds = np.concatenate([[0], certainty, [2]]).astype(np.float64)
+    cuts = np.append(0, np.flatnonzero(np.diff(bounds[: most + 2]) > 0))
+    counts = np.unique(cuts[cuts.searchsorted(np.linspace(0, most, _STEPS + 1), "right") - 1])
+    gains = error(weight, 0) - np.array([error(weight, rows) for rows in counts])
+    rows = int(counts[np.argmax(gains >= _KEPT_GAIN * gains.max())])
+    return Deferral(float(bounds[rows : rows + 2].mean()) if rows else 0.0, weight, rows)

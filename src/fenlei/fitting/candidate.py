@@ -2,27 +2,27 @@
 
 import platform
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Self
 
-import safetensors.numpy
-
-from fenlei.bundle.manifest import NORMALIZER, Manifest, Probe, ScorerSpec
+from fenlei.bundle.manifest import Manifest, Probe, ScorerSpec
 from fenlei.bundle.storage import Bundle
-from fenlei.data.dataset import Dataset, targets_of
-from fenlei.evaluation.metrics import main_score, score
-from fenlei.fitting.calibrate import fit_calibration
-from fenlei.fitting.job import Fitted, Job
-from fenlei.fitting.scoring import outcomes_of, run_model, unseen_labels
-from fenlei.inference.model import Model
-from fenlei.inference.scorers import Scored
+from fenlei.data.dataset import Dataset, Splits
+from fenlei.errors import some, warn
+from fenlei.evaluation.metrics import score
+from fenlei.fitting.job import Job
+from fenlei.inference.model import Model, open_scorer, with_record
+from fenlei.inference.scorer import Scored
+from fenlei.progress import Progress
+from fenlei.task import Outcomes
 
-_PROBE_TEXTS = (
+_PROBE_TEXTS = [
     "主队终场前扳平比分，球迷齐声欢呼",
     "２０２４年第三季度ＧＤＰ數據今日發佈",
     "The new phone's battery lasts two days, but delivery was slow.",
-)
+]
 _TIMED_SECONDS = 1.0
 _MOST_TIMED_TEXTS = 4096
 
@@ -34,55 +34,58 @@ class Candidate:
     score: float  # on dev
 
     @classmethod
-    def of(cls, fitted: Fitted, job: Job) -> Self:
-        manifest = manifest_for(
-            job, fitted.recipe.name, fitted.scorer, fitted.recipe.settings(), fitted.history
-        )
-        versions = manifest.versions | {name: _version(name) for name in fitted.libraries}
-        files = {NORMALIZER: safetensors.numpy.save(fitted.normalizer.to_arrays()), **fitted.files}
-        model = Model(Bundle(manifest, files).amend(versions=versions), job.threads)
-        return cls.calibrated(model, run_model(model, job.dev, job.progress), job)
-
-    @classmethod
-    def calibrated(cls, model: Model, dev: Scored, job: Job) -> Self:
-        """`dev` is the model's logits for `job.dev`."""
-        calibration = fit_calibration(dev[0], targets_of(job.dev, job.labels))
-        model.bundle = model.bundle.amend(calibration=calibration)
-        outcomes = outcomes_of(model, job.dev, *dev)
-        scores = {"dev": score(outcomes).summary()}
-        model.bundle = model.bundle.amend(scores=scores, probes=_probes(model))
-        return cls(model, dev, main_score(outcomes))
+    def of(cls, bundle: Bundle, job: Job, dev: Scored | None = None) -> Self:
+        """`dev` is the logits for `job.dev`, if they are at hand."""
+        scorer = open_scorer(bundle, job.threads)
+        dev = dev or scorer.score_rows(job.dev.texts, job.progress)
+        task = job.task.calibrated(dev[0], job.targets(job.dev))
+        scores = score(task.outcomes(job.dev.labels, *dev)).summary()
+        answers = task.probabilities(*scorer.logits(_PROBE_TEXTS)).round(6).tolist()
+        probes = [Probe(text=t, probabilities=answers[n]) for n, t in enumerate(_PROBE_TEXTS)]
+        bundle = bundle.amend(calibration=task.calibration, scores={"dev": scores}, probes=probes)
+        return cls(Model(bundle, job.threads, scorer), dev, scores[task.headline])
 
 
-def add_scores(model: Model, job: Job, dev: Dataset, test: Dataset | None) -> None:
-    """Once all is chosen: the test rows, and `dev` if it has rows that `job.dev` left out."""
+def with_scores(model: Model, job: Job, splits: Splits) -> Model:
+    """Once all is chosen: the test rows, and dev if it has rows that `job.dev` left out."""
     scores = dict(model.manifest.scores)
-    for split, rows in (("dev", dev if len(dev) > len(job.dev) else None), ("test", test)):
+    dev = splits.dev if splits.dev and len(splits.dev) > len(job.dev) else None
+    for split, rows in (("dev", dev), ("test", splits.test)):
         if rows:
-            unseen_labels(model, rows)
-            outcomes = outcomes_of(model, rows, *run_model(model, rows, job.progress))
-            scores[split] = score(outcomes).summary()
-    model.bundle = model.bundle.amend(scores=scores)
+            scores[split] = score(outcomes_of(model, rows, job.progress)[0]).summary()
+    return with_record(model, scores=scores)
 
 
-def manifest_for(
-    job: Job,
-    recipe: str,
-    scorer: ScorerSpec,
-    settings: dict[str, dict[str, Any]],
-    history: list[dict[str, float]],
-) -> Manifest:
-    versions = {name: _version(name) for name in ("fenlei", "numpy")}
-    return Manifest(
-        recipe=recipe,
-        labels=job.labels,
-        scorer=scorer,
-        settings=settings,
+def outcomes_of(model: Model, data: Dataset, progress: Progress) -> tuple[Outcomes, list[str]]:
+    """Its answers beside the truth; and a warning, also issued, of labels that it cannot give."""
+    cautions = []
+    if unseen := sorted(set(data.label_counts()) - set(model.labels)):
+        cautions.append(
+            f"{data.title}: the model was not trained on {some(unseen)}, so rows with those "
+            "labels count as wrong."
+        )
+        warn(cautions[0])
+    scored = model.scorer.score_rows(data.texts, progress)
+    return model.task.outcomes(data.labels, *scored), cautions
+
+
+def new_bundle(
+    job: Job, spec: ScorerSpec, files: dict[str, bytes], libraries: Iterable[str] = (), **facts: Any
+) -> Bundle:
+    """An uncalibrated model of `job.recipe`, in which every `auto` is by now what was chosen."""
+    versions = {name: _version(name) for name in ("fenlei", "numpy", *libraries)}
+    manifest = Manifest(
+        format=spec.lowest_format,
+        recipe=job.recipe.name,
+        labels=job.task.labels,
+        scorer=spec,
+        calibration=job.task.calibration,
+        settings=job.recipe.settings(),
         seed=job.seed,
         data=job.record,
-        history=history,
         versions=versions | {"python": platform.python_version()},
     )
+    return Bundle(manifest, files).amend(**facts)
 
 
 def rate_of(model: Model, texts: list[str]) -> float:
@@ -104,11 +107,3 @@ def _version(library: str) -> str:
         return version(library)
     except ImportError:  # installed under another name, as onnxruntime-gpu is
         return "unknown"
-
-
-def _probes(model: Model) -> list[Probe]:
-    answers = model.predict_proba(_PROBE_TEXTS).round(6).tolist()
-    return [
-        Probe(text=text, probabilities=answer)
-        for text, answer in zip(_PROBE_TEXTS, answers, strict=True)
-    ]

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from fenlei.bundle.storage import member
 from fenlei.fitting.answer_cache import AnswerCache
 from fenlei.fitting.blending import ANY_WEIGHT, blend
 from fenlei.fitting.candidate import Candidate
 from fenlei.fitting.job import Job
+from fenlei.inference.model import with_record
 from fenlei.zoo.registry import linear_part
 from fenlei.zoo.settings import Blending
 
@@ -23,19 +23,16 @@ def fit(job: Job) -> Candidate:
 
 def add_network(linear: Candidate, job: Job) -> Candidate:
     """The second half of `fast`."""
-    is_blend = job.start and job.start.manifest.scorer.kind == "blend"
-    start = member(job.start, "second") if job.start and is_blend else job.start
+    start = job.start and [job.start, *job.start.members()][-1]
     network = _network(replace(job, start=start)).model
     blending = job.recipe.section(Blending)
     weights = ANY_WEIGHT if blending.weight == "auto" else [blending.weight]
-    both = blend(linear, AnswerCache(network), job, job.recipe.name, blending.hand_on, weights)
-    first = linear.model.manifest.settings
-    chosen = {"ngrams": first["text"], "c": first["training"]["c"]}
-    recipe = job.recipe.configure(
-        network.manifest.settings, chosen | {"bayes": first["training"]["bayes"]}
-    )
-    both.model.bundle = both.model.bundle.amend(settings=recipe.settings())
-    return both
+    both = blend(linear, [AnswerCache(network)], job, job.recipe.name, blending.hand_on, weights)
+    first, (stage,) = linear.model.manifest.settings, both.model.manifest.scorer.stages
+    svm = {name: first["training"][name] for name in ("c", "bayes")}
+    chosen = {"ngrams": first["text"], "svm": svm, "weight": stage.weight}
+    recipe = job.recipe.configure(network.manifest.settings, chosen)
+    return replace(both, model=with_record(both.model, settings=recipe.settings()))
 
 
 def _network(job: Job) -> Candidate:

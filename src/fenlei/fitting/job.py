@@ -1,16 +1,17 @@
 """What every way of fitting a model is given, and what it hands back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-import safetensors.numpy
-
-from fenlei.arrays import Floats
-from fenlei.bundle.manifest import NORMALIZER, DataRecord, ScorerSpec
+from fenlei.arrays import Floats, Targets
+from fenlei.bundle.manifest import NORMALIZER, DataRecord
 from fenlei.bundle.storage import Bundle
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.splits import rows_within
 from fenlei.errors import SettingsError, suggest
 from fenlei.progress import Progress
+from fenlei.task import Task
 from fenlei.text.normalize import Normalizer
 from fenlei.zoo.recipe import Recipe
 
@@ -18,55 +19,58 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
 @dataclass(frozen=True)
-class Job:
-    """Holds no test data, so no fitting can look at it. Every dev label is among `labels`."""
+class Runtime:
+    """How to run, whatever is trained."""
 
-    recipe: Recipe
-    labels: list[str]
-    train: Dataset
-    dev: Dataset
-    record: DataRecord
     seed: int
     threads: int | None
     device: str
     progress: Progress
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**32:
+            raise SettingsError(f"`seed=` is {self.seed}. Give a number from 0 to {2**32 - 1}.")
+        if self.threads is not None and self.threads < 1:
+            raise SettingsError(f"`threads=` is {self.threads}. Give 1 or more.")
+        if self.device not in DEVICES:
+            raise SettingsError(
+                f"There is no device {self.device!r}. {suggest(self.device, DEVICES)}"
+            )
+
+
+@dataclass(frozen=True)
+class Job(Runtime):
+    """Holds no test data, so no fitting can look at it. Every dev label is one of the task's."""
+
+    recipe: Recipe
+    task: Task
+    train: Dataset
+    dev: Dataset
+    record: DataRecord
     vectors: Path | None = None
     start: Bundle | None = None  # a saved model to start from
     checkpoint: Path | None = None
     resume: bool = False
-    soft_targets: Floats | None = (
-        None  # (train rows, labels): probabilities to learn, from a teacher
-    )
+    soft_targets: Floats | None = None  # (train rows, labels): a teacher's probabilities
     deadline: float | None = None  # on `time.monotonic`; a network's training is cut short for it
 
+    @classmethod
+    def of(cls, run: Runtime, recipe: Recipe, task: Task, source: Dataset, splits: Splits) -> Self:
+        """`splits` were made from `source`."""
+        train = splits.train
+        dev = splits.dev.take(rows_within(splits.dev, task.labels)) if splits.dev else train
+        record = record_of(source, train, dev)
+        return cls(**vars(run), recipe=recipe, task=task, train=train, dev=dev, record=record)
 
-@dataclass(frozen=True)
-class Fitted:
-    """An uncalibrated model. `recipe` has every `auto` replaced by what was chosen."""
-
-    recipe: Recipe
-    normalizer: Normalizer
-    scorer: ScorerSpec
-    files: dict[str, bytes]
-    libraries: tuple[str, ...]
-    history: list[dict[str, float]] = field(default_factory=list)
-
-
-def check_run(seed: int, threads: int | None, device: str) -> None:
-    if not 0 <= seed < 2**32:
-        raise SettingsError(f"The seed is {seed}. Give a whole number from 0 to {2**32 - 1}.")
-    if threads is not None and threads < 1:
-        raise SettingsError(f"threads is {threads}. Give 1 or more.")
-    if device not in DEVICES:
-        raise SettingsError(f"There is no device {device!r}. {suggest(device, DEVICES)}")
+    def targets(self, data: Dataset) -> Targets:
+        return self.task.targets(data.labels)
 
 
 def fit_normalizer(job: Job, *, lower: bool = True) -> Normalizer:
     """A model that starts from another keeps its table, and the characters that it had met."""
     if job.start is None:
         return Normalizer.fit(job.train.texts, lower=lower)
-    inherited = Normalizer.from_arrays(safetensors.numpy.load(job.start.files[NORMALIZER]))
-    return inherited.knowing(job.train.texts)
+    return Normalizer.from_bytes(job.start.files[NORMALIZER]).knowing(job.train.texts)
 
 
 def record_of(source: Dataset, train: Dataset, dev: Dataset) -> DataRecord:
@@ -77,4 +81,5 @@ def record_of(source: Dataset, train: Dataset, dev: Dataset) -> DataRecord:
         dev_rows=len(dev),
         text_columns=list(source.text_columns),
         label_separator=source.label_separator,
+        first_class=source.first_class,
     )

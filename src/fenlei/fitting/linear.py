@@ -1,15 +1,16 @@
 """From labelled texts to the files of a linear model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import safetensors.numpy
 from scipy.sparse import csr_array, vstack
 
-from fenlei.bundle.manifest import LINEAR, LinearSpec
-from fenlei.data.dataset import targets_of
-from fenlei.fitting.job import Fitted, Job
+from fenlei.bundle.manifest import LINEAR, NORMALIZER, LinearSpec
+from fenlei.bundle.storage import Bundle
+from fenlei.fitting.candidate import new_bundle
+from fenlei.fitting.job import Job
 from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
 from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.words import is_spaced
@@ -35,35 +36,22 @@ class Features:
         )
 
 
-def fit(job: Job) -> Fitted:
+def fit(job: Job) -> Bundle:
     with job.progress.task("Counting n-grams", None):
-        features = Features.fit(job.train.texts, job.recipe.section(Ngrams), len(job.labels))
-        train, dev = (
-            (features.of(data.texts), targets_of(data, job.labels)) for data in (job.train, job.dev)
-        )
+        features = Features.fit(job.train.texts, job.recipe.section(Ngrams), len(job.task.labels))
+        train, dev = ((features.of(data.texts), job.targets(data)) for data in (job.train, job.dev))
     spec = features.featurizer.spec
     solver = job.recipe.section(Solver)
-    linear = fit_linear(
-        train, dev, len(job.labels), solver, job.seed, job.progress, job.soft_targets
-    )
+    linear = fit_linear(job.task, train, dev, solver, job.seed, job.progress, job.soft_targets)
     stored = {
         "buckets": features.featurizer.buckets,
         "weights": linear.weights.astype(np.float16),
         "bias": linear.bias,
     }
-    chosen = {
-        "char_ngrams": spec.characters,
-        "word_ngrams": spec.words,
-        "c": linear.c,
-        "bayes": linear.bayes,
-    }
-    return Fitted(
-        job.recipe.configure(chosen),
-        features.normalizer,
-        LinearSpec(text=spec),
-        {LINEAR: safetensors.numpy.save(stored)},
-        libraries=("scipy",),
-    )
+    chosen = {"char_ngrams": spec.characters, "word_ngrams": spec.words}
+    job = replace(job, recipe=job.recipe.configure(chosen, {"c": linear.c, "bayes": linear.bayes}))
+    files = {NORMALIZER: features.normalizer.to_bytes(), LINEAR: safetensors.numpy.save(stored)}
+    return new_bundle(job, LinearSpec(text=spec), files, ["scipy"])
 
 
 def _rows(featurizer: NgramFeaturizer, chunk: Characters) -> csr_array:

@@ -1,12 +1,11 @@
 """From what a caller asks for to the recipe that will be trained."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from fenlei.bundle.manifest import WEIGHTS
 from fenlei.bundle.storage import Bundle, is_for_training
-from fenlei.config import read_config
+from fenlei.config import flatten
 from fenlei.errors import SettingsError, some
 from fenlei.extras import has_extra, require_extra
 from fenlei.files import StrPath
@@ -14,38 +13,34 @@ from fenlei.text.normalize import Normalizer
 from fenlei.text.words import is_spaced
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.pretrained import BERT_CHINESE, BERT_ENGLISH
-from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.registry import FAST, NGRAM, RECIPES, get_recipe
+from fenlei.zoo.recipe import Preset, Recipe
+from fenlei.zoo.registry import FAST, NGRAM, RECIPES
 
 # They decide what a token id means, so a model that starts from another cannot change them.
-_TOKEN_FIELDS = ("tokens", "ngrams", "buckets", "name")
+_TOKEN_FIELDS = (".tokens", ".ngrams", ".buckets", ".name")
+_CHOSEN_AFRESH = ("training.", "svm.", "blend.weight", "encoder.int8")
 
 
-def choose_recipe(
-    name: str | None,
-    settings: Mapping[str, Any] | None,
-    config: StrPath | None,
-    encoder: StrPath | None,
-    start: Bundle | None,
-) -> Recipe:
-    base = _recipe_of(start, name) if start else get_recipe(name) if name else _default()
-    recipe = base.configure(read_config(Path(config)) if config else {}, settings or {})
+Chosen = TypeVar("Chosen", bound=Preset)
+
+
+def configured(base: Chosen, settings: Mapping[str, Any], encoder: StrPath | None = None) -> Chosen:
+    chosen = base.configure(settings)
     if encoder is not None:
-        if not recipe.has(Pretrained):
-            raise SettingsError(f"{recipe.name} takes no --encoder. Add --model bert, for one.")
-        recipe = recipe.configure({"encoder.name": str(encoder)})
-    before, after = base.settings(), recipe.settings()
-    changed = [
-        f"{section}.{field}"
-        for section in before
-        for field in _TOKEN_FIELDS
-        if before[section].get(field) != after[section].get(field)
-    ]
-    if start and changed:
-        raise SettingsError(f"{some(changed)} must stay as in the model given to --init-from.")
-    if recipe.needs_torch:
-        require_extra("train", f"Training {recipe.name}")
-    return recipe
+        if not chosen.has(Pretrained):
+            raise SettingsError(f"{chosen.name} takes no `encoder=`. Add `model='bert'`, for one.")
+        chosen = chosen.configure({"encoder.name": str(encoder)})
+    if chosen.needs_torch:
+        require_extra("train", f"Training {chosen.name}")
+    return chosen
+
+
+def balance_advice(chosen: Preset) -> str | None:
+    """What to try on imbalanced labels; None if it is being tried."""
+    if any(one.get("class_weights", "none") != "none" for one in chosen.settings().values()):
+        return None
+    values = {"class_weights": "balanced"} | ({"select": "macro_f1"} if chosen.needs_torch else {})
+    return f"If the rare ones matter, try `settings={values}`."
 
 
 def encoder_for(part: Pretrained, texts: list[str]) -> str:
@@ -54,32 +49,33 @@ def encoder_for(part: Pretrained, texts: list[str]) -> str:
     return BERT_ENGLISH if is_spaced(Normalizer.fit([]).chunks(texts)) else BERT_CHINESE
 
 
-def _default() -> Recipe:
-    return FAST if has_extra("train") else NGRAM
-
-
-def why_default() -> str:
+def default_recipe() -> tuple[Recipe, str]:
+    """With the reason for it."""
     if has_extra("train"):
-        return "the default with torch; --model ngram is quicker"
-    return "the default without torch; the `train` extra brings fast, which is more accurate"
+        return FAST, "the default with torch; `model='ngram'` is quicker"
+    return NGRAM, "the default without torch; the `train` extra brings fast, which is more accurate"
 
 
-def _recipe_of(start: Bundle, name: str | None) -> Recipe:
+def continuing(
+    start: Bundle, name: str | None, settings: Mapping[str, Any], encoder: StrPath | None
+) -> Recipe:
     """The saved model's network, with training settings to suit the new data."""
-    if start.manifest.recipe not in RECIPES:
+    if not (recipe := RECIPES.get(start.manifest.recipe)):
         raise SettingsError(
-            f"--init-from holds a {start.manifest.recipe} of two models. Give one of them: its "
-            "subfolder first or second."
+            f"`init_from=` holds a {start.manifest.recipe} of several models. Give one of them: "
+            f"its subfolder {' or '.join(start.manifest.scorer.members)}."
         )
-    recipe = get_recipe(start.manifest.recipe)
-    if name and get_recipe(name) is not recipe:
-        raise SettingsError(f"--init-from holds {recipe.name}, not {name}. Leave out --model.")
+    if name and name.lower() != recipe.name:
+        raise SettingsError(f"`init_from=` holds {recipe.name}, not {name}. Leave out `model=`.")
     if not any(map(is_for_training, start.files)):
         raise SettingsError(
-            f"The {recipe.name} model given to --init-from has no {WEIGHTS} to start from. Give a "
-            "network that was saved without --slim."
+            f"The {recipe.name} model given to `init_from=` has no {WEIGHTS} to start from. Give a "
+            "network that was saved without `slim=`."
         )
-    saved = start.manifest.settings
-    kept = {name: saved[name] for name in saved if name not in ("training", "svm")}
-    recipe = recipe.configure(kept)
-    return recipe.configure({"int8": "auto"}) if recipe.has(Pretrained) else recipe
+    saved = flatten(start.manifest.settings)
+    base = recipe.configure({k: v for k, v in saved.items() if not k.startswith(_CHOSEN_AFRESH)})
+    recipe = configured(base, settings, encoder)
+    before, after = flatten(base.settings()), flatten(recipe.settings())
+    if changed := [k for k in before if k.endswith(_TOKEN_FIELDS) and before[k] != after[k]]:
+        raise SettingsError(f"{some(changed)} must stay as in the model given to `init_from=`.")
+    return recipe

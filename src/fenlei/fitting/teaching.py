@@ -1,93 +1,127 @@
-"""A pool of unlabelled texts, and the job of learning from a teacher's answers to it."""
+"""Learning from a teacher's answers to a pool of unlabelled texts."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from os import PathLike
+from typing import Any
 
 import numpy as np
 
-from fenlei.arrays import Floats, membership
-from fenlei.data.dataset import Dataset, Label, targets_of
-from fenlei.data.training import duplicate_keys
-from fenlei.errors import DataError
-from fenlei.files import StrPath
-from fenlei.fitting.job import Job
-from fenlei.inference.model import Model
-from fenlei.inference.scorers import Scored
+from fenlei.arrays import Floats
+from fenlei.bundle.manifest import Distillation, Distilled
+from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.splits import divide, with_dev
+from fenlei.errors import DataError, some
+from fenlei.evaluation.metrics import headline_score
+from fenlei.fitting.answer_cache import AnswerCache
+from fenlei.fitting.blending import CASCADE, blend
+from fenlei.fitting.candidate import rate_of, with_scores
+from fenlei.fitting.fit import fit
+from fenlei.fitting.job import Job, record_of
+from fenlei.inference.model import Model, with_record
+from fenlei.inference.scorer import Scored
 from fenlei.progress import Progress
-from fenlei.tables import limits
-from fenlei.tables.options import ReadOptions
-from fenlei.workflows.predict import open_texts
-
-Pool = StrPath | Iterable[str]
-
-
-def read_pool(
-    pool: Pool, apart: Iterable[Dataset | None], options: ReadOptions, progress: Progress
-) -> list[str]:
-    """Each text once, without blank ones and those that are among the labelled rows `apart`."""
-    if isinstance(pool, str | PathLike):
-        name, texts = str(pool), _read(pool, options, progress)
-    else:
-        name, given = "unlabeled", list(pool)
-        texts = Dataset.from_pairs(given, ["?"] * len(given)).texts
-    seen = set(duplicate_keys(["", *(text for data in apart if data for text in data.texts)]))
-    kept = []
-    for text, key in zip(texts, duplicate_keys(texts), strict=True):
-        if key not in seen:
-            seen.add(key)
-            kept.append(text)
-    left_out = f"{len(texts) - len(kept):,} that are blank, repeated or among the labelled rows"
-    if not kept:
-        raise DataError(
-            f"{name}: the pool is empty{f', without {left_out}' * bool(texts)}. Give --unlabeled "
-            "texts that the labelled data lacks."
-        )
-    progress.note(f"A pool of {len(kept):,} texts" + f", without {left_out}" * (kept != texts))
-    return kept
-
-
-def _read(path: StrPath, options: ReadOptions, progress: Progress) -> list[str]:
-    texts: list[str] = []
-    characters = 0
-    with open_texts(path, None, options, progress) as stream:
-        for _, chunk in replace(stream, progress=Progress()).chunks():
-            texts += chunk
-            characters += sum(map(len, chunk))
-            if characters > limits.TRAINING_CHARACTERS:
-                raise DataError(
-                    f"{path}: is past the limit of {limits.TRAINING_CHARACTERS:,} characters for "
-                    "training. Give a sample of it."
-                )
-    return texts
-
-
-def beside(data: Dataset, options: ReadOptions) -> ReadOptions:
-    """How to read a pool when the reading options were meant for this labelled data."""
-    return ReadOptions(encoding=options.encoding, usual_text=data.text_columns)
 
 
 def answered(teacher: Model, texts: list[str], answers: Scored) -> tuple[Dataset, Floats]:
     """The texts that the teacher can read, with its labels, and its probabilities."""
     rows = np.flatnonzero(answers[1])
-    soft_targets = teacher.calibrate(*answers)[rows].astype(np.float32)
-    names = np.array(teacher.labels, dtype=object)
-    labels: list[Label]
-    if (thresholds := teacher.manifest.calibration.thresholds) is None:
-        labels = names[soft_targets.argmax(axis=1)].tolist()
-    else:
-        labels = [tuple(names[flags]) for flags in soft_targets >= thresholds]
-    return Dataset([texts[row] for row in rows], labels, "the teacher's answers"), soft_targets
+    logits, known = answers[0][rows], answers[1][rows]
+    pairs = Dataset.from_pairs([texts[row] for row in rows], teacher.task.predict(logits, known))
+    soft_targets = teacher.calibrate(logits, known).astype(np.float32)
+    return replace(pairs, name="the teacher's answers"), soft_targets
 
 
 def with_pseudo_labels(job: Job, pseudo_labeled: Dataset, soft_targets: Floats) -> Job:
     """The job, with a teacher's answers after its labelled rows."""
     own = job.train
     if len(own):
-        flags = membership(targets_of(own, job.labels), len(job.labels))
+        flags = job.task.flags(job.targets(own))
         soft_targets = np.concatenate([flags, soft_targets], dtype=np.float32)
     train = Dataset(
         own.texts + pseudo_labeled.texts, [*own.labels, *pseudo_labeled.labels], own.name
     )
     record = job.record.model_copy(update={"taught_rows": len(pseudo_labeled)})
     return replace(job, train=train, soft_targets=soft_targets, record=record)
+
+
+_FEWEST_TEXTS = 20  # without labelled data, some of the pool must serve as dev
+
+
+def teachers_splits(given: Splits, teacher: Model, seed: int, progress: Progress) -> Splits:
+    source = given.train.posed_as(teacher.task)
+    if odd := sorted(set(source.label_counts()) ^ set(teacher.labels)):
+        raise DataError(
+            f"{source.name}: its labels differ from the teacher's in {some(odd)}. Give data with "
+            "the teacher's labels, or leave out `data=`."
+        )
+    if given.train.sha256() == teacher.manifest.data.sha256:
+        seed = teacher.manifest.seed  # so that dev rows are those which the teacher did not learn
+    return with_dev(replace(given, train=source), seed, progress)
+
+
+def teach(
+    job: Job, teacher: AnswerCache, pool: list[str], splits: Splits | None, hand_on: float | None
+) -> Model:
+    """The student or, with `hand_on`, the cascade. Without `splits`, the job has no rows."""
+    is_labelled = splits is not None
+    taught, soft_targets = answered(teacher.model, pool, teacher.logits(pool, job.progress))
+    if splits is None:
+        splits, taught, soft_targets = _without_labels(taught, soft_targets, job.seed)
+        assert splits.dev is not None
+        # Later commands read files as they would for the teacher.
+        kept = {"text_columns", "label_separator", "first_class"}
+        how = teacher.model.manifest.data.model_dump(include=kept)
+        record = record_of(taught, splits.train, splits.dev).model_copy(update=how)
+        job = replace(job, dev=splits.dev, record=record)
+    job.progress.note(
+        f"Training {job.recipe.name} on {len(job.train):,} labelled rows and {len(taught):,} of "
+        "the teacher's"
+    )
+    job = with_pseudo_labels(job, taught, soft_targets)
+    student = fit(job)
+    models = {"student": student.model}
+    if hand_on:
+        models[CASCADE] = blend(student, [teacher], job, CASCADE, hand_on, [1.0]).model
+    result = with_scores(models.get(CASCADE, student.model), job, splits)
+    return with_record(result, distillation=_report(teacher, models, splits, is_labelled, job))
+
+
+def _without_labels(
+    pseudo_labeled: Dataset, soft_targets: Any, seed: int
+) -> tuple[Splits, Dataset, Any]:
+    """Dev rows come out of the pool, with the teacher's labels."""
+    rest, dev = divide(replace(pseudo_labeled, places=range(len(pseudo_labeled))), seed)
+    if len(pseudo_labeled) < _FEWEST_TEXTS or not len(dev):
+        raise DataError(
+            f"The teacher can read {len(pseudo_labeled)} texts of the pool, too few to learn from "
+            "and hold some out. Give a larger pool, or add `data=`."
+        )
+    return Splits(Dataset([], []), dev), rest, soft_targets[list(rest.places)]
+
+
+def _report(
+    teacher: AnswerCache, models: dict[str, Model], splits: Splits, is_labelled: bool, job: Job
+) -> Distillation:
+    rows = splits.test or job.dev
+    answers = {"teacher": teacher.logits(rows.texts, job.progress)}
+    answers |= {
+        name: model.scorer.score_rows(rows.texts, job.progress) for name, model in models.items()
+    }
+    everyone = {"teacher": teacher.model} | models
+    taught = job.task.flags(teacher.model.task.decide(*answers["teacher"]))
+    figures = []
+    for name, model in everyone.items():
+        handed_on = model.hands_on(rows.texts) if name == CASCADE else None
+        outcomes = model.task.outcomes(rows.labels, *answers[name])
+        given = job.task.flags(model.task.decide(*answers[name]))
+        figures.append(
+            Distilled(
+                name=name,
+                score=headline_score(job.task, outcomes) if is_labelled else None,
+                agreement=np.mean((given == taught).all(axis=1)),
+                rate=rate_of(model, rows.texts),
+                size=model.bundle.size(),
+                handed_on=None if handed_on is None else handed_on.mean(),
+            )
+        )
+    split = "test" if splits.test else "dev" if is_labelled else "held-out pool"
+    return Distillation(measured_on=split, rows=len(rows), models=figures)

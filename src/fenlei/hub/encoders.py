@@ -41,8 +41,8 @@ def load_encoder(name: str) -> tuple[Any, str]:
             raise _no_encoder(name, cause) from error
         raise SettingsError(
             f"The encoder {name} cannot be fetched ({unreachable or cause}). Set HF_ENDPOINT to a "
-            "mirror such as https://hf-mirror.com, give --encoder a local folder that holds it, "
-            "or choose another, such as --encoder google-bert/bert-base-chinese."
+            "mirror such as https://hf-mirror.com, give `encoder=` a local folder that holds it, "
+            "or choose another, such as `encoder='google-bert/bert-base-chinese'`."
         ) from error
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler")):
         raise _no_encoder(name, f"its weights lack {some(missing, 2)}")
@@ -92,7 +92,7 @@ def _check_config(name: str, config: dict[str, Any]) -> None:
 
 def _no_encoder(name: str, cause: str) -> SettingsError:
     return SettingsError(
-        f"{name}: cannot serve as an encoder: {cause}. Give --encoder a BERT-like model, with its "
+        f"{name}: cannot serve as an encoder: {cause}. Give `encoder=` a BERT-like model, with its "
         "config.json, weights and tokenizer."
     )
 

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.arrays import Floats, Ints, softmax
+from fenlei.arrays import Floats, Ints
+from fenlei.inference.scorer import Scorer
+from fenlei.task import Task
+from fenlei.text.words import spaced_words
 
 MOST_OCCLUSIONS = 100
 # Units weaker than this share of the strongest part spans, and belong to none.
@@ -53,29 +56,30 @@ class Explanation:
         return [piece for piece in (*pieces, (self.text[done:], 0.0)) if piece[0]]
 
 
-@dataclass(frozen=True)
-class Odds:
-    """One label's calibrated log odds. In a multi-label model, it has no rivals."""
-
-    label: int
-    temperature: float
-    is_independent: bool
-
-    def of(self, logits: Floats) -> Floats:
-        """(texts, labels) → (texts,), but for a constant."""
-        scaled = logits / self.temperature
-        rivals = np.logaddexp.reduce(np.delete(scaled, self.label, axis=1), axis=1)
-        return scaled[:, self.label] - (0 if self.is_independent else rivals)
-
-    def direction(self, logits: Floats) -> Floats:
-        """Their gradient: the label's logit, less its rivals' in proportion to their odds."""
-        is_own = np.arange(len(logits)) == self.label
-        rivals = softmax(np.where(is_own, -np.inf, logits / self.temperature))
-        return (is_own - (0 if self.is_independent else rivals)) / self.temperature
+def explain(scorer: Scorer, task: Task, text: str, label: str | None) -> Explanation:
+    logits, known = scorer.logits([text])
+    method = "exact" if scorer.is_exact else "occlusion"
+    if not known[0]:
+        return Explanation(text, None, 0.0, method, [])
+    number = int(logits.argmax()) if label is None else task.labels.index(label)
+    characters, origins = scorer.normalizer([text]), scorer.normalizer.origins(text)
+    firsts, lasts = spaced_words(characters)
+    starts, ends, rest = origins[firsts], origins[lasts - 1] + 1, None
+    if scorer.is_exact:
+        direction = task.direction(logits[0], number)
+        weights = np.add.reduceat(scorer.contributions(characters, direction), firsts)
+        spans = join_spans(text, starts, ends, weights)
+        rest = float(logits[0] @ direction) - sum(span.weight for span in spans)
+    else:
+        read = (edges[: scorer.units_read] for edges in (starts, ends))
+        found = occlude(lambda cut: task.odds(scorer.logits(cut)[0], number), text, *read)
+        spans = join_spans(text, *found)
+    score = float(task.probabilities(logits, known)[0, number])
+    return Explanation(text, task.labels[number], score, method, spans, rest)
 
 
 def occlude(
-    text: str, starts: Ints, ends: Ints, odds_of: Callable[[list[str]], Floats]
+    odds_of: Callable[[list[str]], Floats], text: str, starts: Ints, ends: Ints
 ) -> tuple[Ints, Ints, Floats]:
     """Delete each unit in turn, or in a long text each run of units. Starts, ends and weights."""
     size = -(-len(starts) // MOST_OCCLUSIONS)

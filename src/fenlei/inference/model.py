@@ -1,22 +1,28 @@
 """A trained model, ready to answer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fenlei.arrays import Bools, Floats, sigmoid, softmax
-from fenlei.bundle.manifest import MANIFEST, Calibration, Manifest
-from fenlei.bundle.storage import Bundle, damaged, read_bundle, write_bundle
+from fenlei.arrays import Bools, Floats
+from fenlei.bundle.manifest import MANIFEST, Manifest
+from fenlei.bundle.storage import Bundle, damaged, read_bundle, slimmed, write_bundle
 from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
 from fenlei.files import StrPath
-from fenlei.inference.answers import Answer, check_choice, multi_answers, single_answers
-from fenlei.inference.backends import LinearBackend, NetworkBackend
-from fenlei.inference.explain import Explanation, Odds, join_spans, occlude
-from fenlei.inference.scorers import Blend, open_scorer
-from fenlei.text.words import spaced_words
+from fenlei.inference.blend import Blend
+from fenlei.inference.explain import Explanation, explain
+from fenlei.inference.linear import LinearScorer
+from fenlei.inference.network import EncoderScorer, NetworkScorer
+from fenlei.inference.scorer import Scorer
+from fenlei.task import Answer, check_choice
 
+_SCORERS: dict[str, Callable[..., Scorer]] = {
+    "linear": LinearScorer,
+    "network": NetworkScorer,
+    "encoder": EncoderScorer,
+}
 _PROBE_TOLERANCE = 0.01
 
 
@@ -27,10 +33,11 @@ class Model:
     even probabilities (all zero from a multi-label model) and a zero vector.
     """
 
-    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
-        self.bundle = bundle
-        self._threads = threads
-        self._scorer = open_scorer(bundle, threads)
+    def __init__(
+        self, bundle: Bundle, threads: int | None = None, _scorer: Scorer | None = None
+    ) -> None:
+        self.bundle, self.task, self._threads = bundle, bundle.manifest.task, threads
+        self.scorer = _scorer or open_scorer(bundle, threads)
 
     @property
     def manifest(self) -> Manifest:
@@ -43,21 +50,15 @@ class Model:
 
     @property
     def is_multilabel(self) -> bool:
-        return self.manifest.calibration.thresholds is not None
+        return not self.task.is_exclusive
 
     def predict(self, texts: Iterable[str], *, min_score: float = 0.0) -> list[Any]:
         """Each text's label; None where the model abstains or scores below `min_score`.
 
         A multi-label model gives a list of labels for each text, best first, and perhaps empty.
         """
-        if self.is_multilabel:
-            return [answer.labels for answer in self.answers(texts, min_score=min_score)]
         check_choice(1, min_score)
-        logits, known = self.logits(texts)
-        if min_score > 0:
-            known &= self.calibrate(logits, known).max(axis=1) >= min_score
-        names = np.array([*self.labels, None], dtype=object)
-        return names[np.where(known, logits.argmax(axis=1), -1)].tolist()
+        return self.task.predict(*self.logits(texts), min_score)
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Calibrated probabilities, (texts, labels)."""
@@ -72,72 +73,36 @@ class Model:
 
     def embed(self, texts: Iterable[str]) -> Floats:
         """The vectors that the model classifies, (texts, dim); of a blend, its first network's."""
-        for single in self._scorer.singles:
-            if isinstance(backend := single.backend, NetworkBackend):
-                break
-        else:
+        if (vectors := self.scorer.embed(_checked(texts))) is None:
             raise FenleiError(
                 f"This {self.manifest.recipe} model has no dense representation to give. Train "
                 "one that has, such as textcnn; every network in `fenlei models` does."
             )
-        texts = _checked(texts)
-        vectors = [
-            backend.representation(chunk) * single.normalizer.has_known(chunk)[:, None]
-            for chunk in single.normalizer.chunks(texts or [""])
-        ]
-        return np.concatenate(vectors)[: len(texts)]
+        return vectors
 
     def hands_on(self, texts: Iterable[str]) -> Bools | None:
         """Which texts a blend or cascade hands to its second member; None from other models."""
-        return self._scorer.hands_on(_checked(texts)) if isinstance(self._scorer, Blend) else None
+        return self.scorer.hands_on(_checked(texts))
 
     def explain(self, text: str, *, label: str | None = None) -> Explanation:
         """The spans of `text` that pushed toward and against the answer, or toward `label`."""
         if label is not None and label not in self.labels:
             raise SettingsError(f"The model has no label {label!r}. {suggest(label, self.labels)}")
-        logits, known = self.logits([text])
-        first, *others = self._scorer.singles
-        method = "exact" if isinstance(first.backend, LinearBackend) and not others else "occlusion"
-        if not known[0]:
-            return Explanation(text, None, 0.0, method, [])
-        number = int(logits.argmax()) if label is None else self.labels.index(label)
-        temperature = self.manifest.calibration.temperature
-        odds = Odds(number, temperature, is_independent=self.is_multilabel)
-        characters, origins = first.normalizer([text]), first.normalizer.origins(text)
-        firsts, lasts = spaced_words(characters)
-        starts, ends, rest = origins[firsts], origins[lasts - 1] + 1, None
-        if isinstance(first.backend, LinearBackend) and not others:
-            direction = odds.direction(logits[0])
-            weights = np.add.reduceat(first.backend.contributions(characters, direction), firsts)
-            spans = join_spans(text, starts, ends, weights)
-            rest = float(logits[0] @ direction) - sum(span.weight for span in spans)
-        else:
-            read = slice(max(single.backend.units_read for single in (first, *others)))
-            found = occlude(
-                text, starts[read], ends[read], lambda cut: odds.of(self.logits(cut)[0])
-            )
-            spans = join_spans(text, *found)
-        score = float(self.calibrate(logits, known)[0, number])
-        return Explanation(text, self.labels[number], score, method, spans, rest)
+        return explain(self.scorer, self.task, _checked([text])[0], label)
 
     def logits(self, texts: Iterable[str]) -> tuple[Floats, Bools]:
         """Uncalibrated scores (texts, labels), and whether each text holds anything known."""
-        return self._scorer.logits(_checked(texts))
+        return self.scorer.logits(_checked(texts))
 
     def calibrate(self, logits: Floats, known: Bools) -> Floats:
         """Probabilities, from what `logits` returned."""
-        probabilities = calibrate(logits, self.manifest.calibration)
-        return probabilities * known[:, None] if self.is_multilabel else probabilities
+        return self.task.probabilities(logits, known)
 
     def decide(
         self, logits: Floats, known: Bools, *, top_k: int = 1, min_score: float = 0.0
     ) -> list[Answer]:
         """Answers, from what `logits` returned."""
-        probabilities = self.calibrate(logits, known)
-        if (thresholds := self.manifest.calibration.thresholds) is None:
-            return single_answers(self.labels, probabilities, known, top_k, min_score)
-        given = probabilities >= np.maximum(thresholds, min_score)
-        return multi_answers(self.labels, probabilities, known, top_k, given)
+        return self.task.answers(logits, known, top_k, min_score)
 
     def save(self, folder: StrPath, *, slim: bool = False) -> None:
         """Write the model; `slim` leaves out the weights that only further training needs."""
@@ -173,11 +138,24 @@ def load(folder: StrPath, *, threads: int | None = None) -> Model:
     return model
 
 
-def calibrate(logits: Floats, calibration: Calibration) -> Floats:
-    scaled = logits.astype(np.float64) / calibration.temperature
-    return (
-        softmax(scaled) if calibration.thresholds is None else sigmoid(scaled + calibration.shift)
-    )
+def as_model(model: Model | StrPath, threads: int | None = None) -> Model:
+    return model if isinstance(model, Model) else load(model, threads=threads)
+
+
+def open_scorer(bundle: Bundle, threads: int | None) -> Scorer:
+    spec: Any = bundle.manifest.scorer
+    if members := bundle.members():
+        return Blend([(open_scorer(m, threads), m.manifest.task) for m in members], spec.stages)
+    return _SCORERS[spec.kind](bundle, spec, threads)
+
+
+def with_record(model: Model, **fields: Any) -> Model:
+    """A model that answers as this one does, with more facts in its manifest."""
+    return Model(model.bundle.amend(**fields), model._threads, model.scorer)
+
+
+def without_training_weights(model: Model) -> Model:
+    return Model(slimmed(model.bundle), model._threads, model.scorer)
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

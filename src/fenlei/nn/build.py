@@ -1,82 +1,72 @@
-"""From a recipe's parts to a network."""
+"""From a recipe's parts to a network, and from another network's weights to its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from fenlei.nn.capsules import BranchedCapsulePooler, CapsulePooler, FusedCapsulePooler
-from fenlei.nn.encoders.attention import SelfAttentionEncoder, WeightingEncoder
-from fenlei.nn.encoders.convolution import ConvolutionEncoder, PyramidEncoder
-from fenlei.nn.encoders.excitation import ExcitationEncoder
-from fenlei.nn.encoders.recurrent import RecurrentEncoder
-from fenlei.nn.encoders.transformer import TransformerEncoder
-from fenlei.nn.network import Embedder, Encoder, Head, Network, Pooler
-from fenlei.nn.poolers import (
-    AttentionPooler,
-    CapsuleLengths,
-    FinalStatePooler,
-    FirstTokenPooler,
-    LinearClassifier,
-    MaxPooler,
-    MeanPooler,
-)
+import torch
+from torch import Tensor
+
+from fenlei.errors import SettingsError
+from fenlei.nn import capsules, poolers
+from fenlei.nn.encoders import attention, convolution, recurrent
+from fenlei.nn.network import Embedder, Network
 from fenlei.zoo import parts
+
+# An encoder is made from its part and its input's width; a pooler or head, from the labels' too.
+_MODULES: dict[type[parts.Part], Callable[..., Any]] = {
+    parts.Convolution: convolution.ConvolutionEncoder,
+    parts.Pyramid: convolution.PyramidEncoder,
+    parts.SqueezeExcitation: attention.ExcitationEncoder,
+    parts.Recurrent: recurrent.RecurrentEncoder,
+    parts.SelfAttention: attention.SelfAttentionEncoder,
+    parts.Transformer: attention.TransformerEncoder,
+    parts.AttentionWeights: lambda part, dim: attention.WeightingEncoder(dim, part.dim),
+    parts.MaxPool: lambda part, dim, labels: poolers.MaxPooler(dim),
+    parts.FirstToken: lambda part, dim, labels: poolers.FirstTokenPooler(dim),
+    parts.MeanPool: lambda part, dim, labels: poolers.MeanPooler(dim),
+    parts.AttentionPool: lambda part, dim, labels: poolers.AttentionPooler(dim, part.dim),
+    parts.FusedCapsules: capsules.FusedCapsulePooler,
+    parts.Capsules: capsules.CapsulePooler,
+    parts.CapsuleBranches: capsules.BranchedCapsulePooler,
+    parts.LinearHead: poolers.LinearClassifier,
+    parts.CapsuleHead: lambda part, dim, labels: poolers.CapsuleLengths(labels),
+}
 
 
 def build_network(embedder: Embedder, rest: Sequence[parts.Part], label_count: int) -> Network:
     """`rest` is the parts after the embedder, which depends on the data or on a download."""
     *middle, pooling, last = rest
-    dim = embedder.dim
-    encoders = []
+    dim, encoders = embedder.dim, []
     for part in middle:
-        encoders.append(_encoder(part, dim))
+        encoders.append(_MODULES[type(part)](part, dim))
         dim = encoders[-1].dim
-    pooler = _pooler(pooling, dim, middle, label_count)
-    return Network(embedder, encoders, pooler, _head(last, pooler.dim, label_count))
+    if isinstance(pooling, parts.FinalStates) and isinstance(middle[-1], parts.Recurrent):
+        pooler = poolers.FinalStatePooler(dim, middle[-1].units)
+    else:
+        pooler = _MODULES[type(pooling)](pooling, dim, label_count)
+    return Network(embedder, encoders, pooler, _MODULES[type(last)](last, pooler.dim, label_count))
 
 
-def _encoder(part: parts.Part, dim: int) -> Encoder:
-    match part:
-        case parts.Convolution():
-            return ConvolutionEncoder(part, dim)
-        case parts.Pyramid():
-            return PyramidEncoder(part, dim)
-        case parts.SqueezeExcitation():
-            return ExcitationEncoder(part, dim)
-        case parts.Recurrent():
-            return RecurrentEncoder(part, dim)
-        case parts.SelfAttention():
-            return SelfAttentionEncoder(part, dim)
-        case parts.Transformer():
-            return TransformerEncoder(part, dim)
-        case parts.AttentionWeights():
-            return WeightingEncoder(dim, part.dim)
-    raise TypeError(f"{part!r} is not an encoder")
+# The weights that have a row for each label, and for each token id.
+_BY_LABEL = ("head.linear.weight", "head.linear.bias", ".routing.transforms")
+_BY_ID = "embedder.table.weight"
 
 
-def _pooler(part: parts.Part, dim: int, before: list[parts.Part], label_count: int) -> Pooler:
-    match part:
-        case parts.MaxPool():
-            return MaxPooler(dim)
-        case parts.FirstToken():
-            return FirstTokenPooler(dim)
-        case parts.MeanPool():
-            return MeanPooler(dim)
-        case parts.AttentionPool():
-            return AttentionPooler(dim, part.dim)
-        case parts.FinalStates() if isinstance(before[-1], parts.Recurrent):
-            return FinalStatePooler(dim, before[-1].units)
-        case parts.FusedCapsules():
-            return FusedCapsulePooler(part, dim, label_count)
-        case parts.Capsules():
-            return CapsulePooler(part, dim, label_count)
-        case parts.CapsuleBranches():
-            return BranchedCapsulePooler(part, dim, label_count)
-    raise TypeError(f"{part!r} is not a pooler")
-
-
-def _head(part: parts.Part, dim: int, label_count: int) -> Head:
-    match part:
-        case parts.LinearHead():
-            return LinearClassifier(part, dim, label_count)
-        case parts.CapsuleHead():
-            return CapsuleLengths(label_count)
-    raise TypeError(f"{part!r} is not a head")
+@torch.no_grad()
+def transfer(
+    old: Mapping[str, Tensor], network: Network, labels: Mapping[int, int], ids: Mapping[int, int]
+) -> None:
+    """`labels` and `ids` map new numbers to old; rows that they leave out stay as initialised."""
+    new = network.state_dict()
+    for name in new.keys() | old.keys():
+        rows = labels if name.endswith(_BY_LABEL) else ids if name == _BY_ID else None
+        fixed = slice(0 if rows is None else 1, None)
+        if name not in new or name not in old or new[name].shape[fixed] != old[name].shape[fixed]:
+            raise SettingsError(
+                "The network differs in shape from the one given to `init_from=`. Leave its sizes "
+                "as they were; training settings may change."
+            )
+        if rows is None:
+            new[name].copy_(old[name])
+        else:
+            new[name][list(rows)] = old[name][list(rows.values())]

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from fenlei.nn.capsules import length
 from fenlei.nn.encoders.attention import TokenAttention
 from fenlei.nn.masking import masked_max, masked_mean, token_counts
 from fenlei.nn.network import Head, Pooler
-from fenlei.nn.routing import length
 from fenlei.zoo.parts import LinearHead
 
 

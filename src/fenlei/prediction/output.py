@@ -1,21 +1,30 @@
-"""The columns that answers add to a table."""
+"""A model's answers to a file's rows, and the columns that they add to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
-from fenlei.inference.answers import Answer
+from fenlei.data.reader import reading_like
+from fenlei.data.streams import TextStream, open_texts
+from fenlei.files import StrPath
 from fenlei.inference.model import Model
+from fenlei.progress import Progress
+from fenlei.tables.columns import Roles
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.table import Row
+from fenlei.tables.writers import holds_lists, write_table
+from fenlei.task import Answer, check_choice
 
 
 class AnswerColumns:
     """`holds_lists` says whether a cell can hold several labels, or needs them joined."""
 
     def __init__(self, model: Model, top_k: int, *, holds_lists: bool) -> None:
-        self._model, self._as_list = model, holds_lists and model.is_multilabel
+        name, example = model.task.answer_column
+        self._model, self._as_list = model, holds_lists and isinstance(example, list)
         # Each added column, with a value of its type.
-        self.added: dict[str, Any] = {"label": "", "score": 0.0}
-        if model.is_multilabel:
-            self.added = {"labels": [""] if holds_lists else "", "score": 0.0}
+        self.added: dict[str, Any] = {name: example if holds_lists else "", "score": 0.0}
         for rank in range(2, min(top_k, len(model.labels)) + 1):
             self.added |= {f"label_{rank}": "", f"score_{rank}": 0.0}
 
@@ -40,3 +49,45 @@ def written(model: Model, answer: Answer) -> str | None:
     if answer.labels is None:
         return answer.label
     return (model.manifest.data.label_separator or "|").join(answer.labels)
+
+
+def texts_for(
+    model: Model, path: StrPath, reading: Mapping[str, Any], progress: Progress
+) -> AbstractContextManager[TextStream]:
+    options = reading_like(model.manifest.data, model.task, ReadOptions.of(reading))
+    return open_texts(path, options, progress, model.scorer.batch_texts)
+
+
+def answer_stream(
+    model: Model, stream: TextStream, top_k: int, min_score: float
+) -> Iterator[tuple[Row, str, Answer]]:
+    check_choice(top_k, min_score)
+    for rows, texts in stream.chunks():
+        answers = model.answers(texts, top_k=top_k, min_score=min_score)
+        yield from zip(rows, texts, answers, strict=True)
+
+
+def write_answers(
+    model: Model, stream: TextStream, output: Path, top_k: int, min_score: float
+) -> None:
+    columns = AnswerColumns(model, top_k, holds_lists=holds_lists(output))
+    kept = columns.kept(_input_columns(stream.roles))
+
+    def records() -> Iterator[dict[str, Any]]:
+        names = kept
+        for (_, cells), _, answer in answer_stream(model, stream, top_k, min_score):
+            if len(cells) > len(names):
+                names = columns.kept(_input_columns(stream.roles))
+            yield dict(zip(names, cells, strict=False)) | columns.cells(answer)
+
+    types = dict(zip(kept, stream.roles.table.types, strict=False)) | columns.added
+    write_table(output, [*kept, *columns.added], records(), types)
+
+
+def _input_columns(roles: Roles) -> list[str]:
+    if roles.table.is_named:
+        return roles.table.columns
+    return [
+        "text" if roles.text in ([place], []) else f"column_{name}"
+        for place, name in enumerate(roles.table.columns)
+    ]

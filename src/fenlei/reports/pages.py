@@ -5,10 +5,17 @@ from typing import Any
 
 import jinja2
 
+from fenlei.errors import respell
 from fenlei.evaluation.comparison import Comparison
 from fenlei.files import write_text
 from fenlei.reports import formats
 from fenlei.reports.charts import Axis, Chart, Point
+
+
+def plain_message(message: str) -> str:
+    """A page does not know which front end its reader uses, so it names options in plain words."""
+    return respell(message, lambda name, value: f"{name.replace('_', ' ')} {value or ''}".strip())
+
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("fenlei.reports"),
@@ -18,7 +25,11 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-_TEMPLATES.filters |= {"percent": "{:.1%}".format, "number": "{:,}".format}
+_TEMPLATES.filters |= {
+    "percent": "{:.1%}".format,
+    "number": "{:,}".format,
+    "message": plain_message,
+}
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.evaluation.metrics import Scores
-from fenlei.evaluation.outcomes import MultiOutcomes, Outcomes
+from fenlei.arrays import Bools, Floats, Ints
+from fenlei.evaluation.metrics import Scores, confidence_bins
 from fenlei.evaluation.significance import macro_by_row, mean_interval, proportion
-from fenlei.reports import report_charts
+from fenlei.evaluation.threshold import Threshold, trade_off
+from fenlei.reports.charts import Axis, Chart, Point
 from fenlei.reports.pages import write_page
+from fenlei.task import Outcomes, Task
 
 _MISTAKES = 20
 _MOST_MATRIX_LABELS = 120
@@ -29,6 +31,7 @@ Highlight = Callable[[str], list[tuple[str, float]]]
 @dataclass(frozen=True)
 class Subject:
     recipe: str
+    task: Task
     data: str
     history: Sequence[Mapping[str, float]]
     cautions: Sequence[str]
@@ -45,20 +48,19 @@ def write_report(
     is_right, history = outcomes.is_right, subject.history
     shown = _matrix_labels(scores)
     charts = {
-        "length": report_charts.by_length(np.array([len(text) for text in texts]), is_right),
-        "reliability": report_charts.reliability(*outcomes.claims()),
-        "precision": report_charts.precision_by_share(*outcomes.claims(), scores.threshold),
+        "length": by_length(np.array([len(text) for text in texts]), is_right),
+        "reliability": reliability(*outcomes.claims()),
+        "precision": precision_by_share(*outcomes.claims(), scores.threshold),
     }
     if history:
         losses = {"train": "train_loss", "dev": "dev_loss"}
-        charts["loss"] = report_charts.by_epoch(history, "loss", losses)
-        charts["epochs"] = report_charts.by_epoch(history, "dev accuracy", {"": "dev_accuracy"})
+        charts["loss"] = by_epoch(history, "loss", losses)
+        charts["epochs"] = by_epoch(history, "dev accuracy", {"": "dev_accuracy"})
     write_page(
         path,
         "report.html",
         subject=subject,
         scores=scores,
-        is_multilabel=isinstance(outcomes, MultiOutcomes),
         accuracy=proportion(int(is_right.sum()), len(is_right)),
         macro_f1=mean_interval(macro_by_row(outcomes)),
         classes=_classes(scores),
@@ -142,3 +144,71 @@ def _clip_pieces(pieces: list[tuple[str, float]]) -> list[tuple[str, float]]:
         if (room := room - len(text)) < 0:
             break
     return kept
+
+
+_LENGTH_GROUPS = 6
+_CURVE_POINTS = 200
+_FEWEST_ANSWERED = 10  # precision over fewer is mostly chance
+
+
+def _accuracy_point(x: float, is_right: Bools) -> Point:
+    found = proportion(int(is_right.sum()), len(is_right))
+    tip = f"{found.value:.1%} of {len(is_right):,} rows"
+    return Point(x, found.value, tip, (found.low, found.high))
+
+
+def by_length(lengths: Ints, is_right: Bools) -> Chart:
+    edges = np.quantile(lengths, np.arange(1, _LENGTH_GROUPS) / _LENGTH_GROUPS)
+    groups = np.searchsorted(edges, lengths)
+    members = [groups == group for group in np.unique(groups)]
+    names = [
+        "–".join(dict.fromkeys(map(str, (lengths[rows].min(), lengths[rows].max()))))
+        for rows in members
+    ]
+    points = [_accuracy_point(place, is_right[rows]) for place, rows in enumerate(members)]
+    ends = [end for point in points for end in point.span or ()]
+    return Chart(
+        Axis.steps("characters", names), Axis.linear("accuracy", ends, percent=True), {"": points}
+    )
+
+
+def reliability(confidence: Floats, is_right: Bools) -> Chart:
+    bins = np.where(confidence > 0, confidence_bins(confidence), -1)
+    points = [
+        _accuracy_point(float(confidence[bins == n].mean()), is_right[bins == n])
+        for n in np.unique(bins[bins >= 0])
+    ]
+    x, y = (Axis.linear(title, [0, 1], percent=True) for title in ("score", "accuracy"))
+    return Chart(x, y, {"": points}, guide=[Point(0, 0), Point(1, 1)])
+
+
+def precision_by_share(confidence: Floats, is_right: Bools, chosen: Threshold | None) -> Chart:
+    thresholds, answered, right = trade_off(confidence, is_right)
+    usable = np.flatnonzero(answered >= min(_FEWEST_ANSWERED, answered.max(initial=0)))
+    points = [
+        Point(
+            answered[i] / len(confidence),
+            right[i] / answered[i],
+            f"minimum score {thresholds[i]:.4f}",
+        )
+        for i in usable[::-1][:: len(usable) // _CURVE_POINTS + 1]
+    ]
+    target = chosen.target_precision if chosen else 1.0
+    return Chart(
+        Axis.linear("share answered", [0, 1], percent=True),
+        Axis.linear("precision", [target, 1, *(point.y for point in points)], percent=True),
+        {"": points},
+        dots=len(points) < 2,
+        guide=[Point(0, target), Point(1, target)] if chosen else [],
+    )
+
+
+def by_epoch(history: Sequence[Mapping[str, float]], title: str, keys: Mapping[str, str]) -> Chart:
+    """`keys` maps each line's name to its key in the history."""
+    series = {
+        name: [Point(place, epoch[key], f"{epoch[key]:.4f}") for place, epoch in enumerate(history)]
+        for name, key in keys.items()
+    }
+    values = [point.y for points in series.values() for point in points]
+    epochs = Axis.steps("epoch", [str(place + 1) for place in range(len(history))])
+    return Chart(epochs, Axis.linear(title, values, percent=title != "loss"), series)

@@ -96,5 +96,5 @@ class Admission:
             raise Refusal(
                 413,
                 f"The body is past the limit of {self._limits.max_body:,} bytes. Send less at a "
-                "time, or start the service with a larger --max-body.",
+                "time, or start the service with a larger `max_body=`.",
             )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fenlei.inference.model import Model
-from fenlei.inference.scorers import Scored
+from fenlei.inference.scorer import Scored
 from fenlei.serve.limits import too_busy
 from fenlei.serve.metrics import Metrics
 

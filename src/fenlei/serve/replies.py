@@ -11,8 +11,9 @@ import numpy as np
 from starlette.responses import HTMLResponse, Response
 
 from fenlei.arrays import Floats, sigmoid, softmax
+from fenlei.errors import respell
 from fenlei.inference.model import Model
-from fenlei.inference.scorers import Scored, rescale
+from fenlei.inference.scorer import Scored
 from fenlei.serve.limits import Refusal
 from fenlei.serve.schemas import Parameters
 
@@ -30,15 +31,25 @@ def json_reply(content: Any, status: int = 200, headers: dict[str, str] | None =
     return Response(body, status, headers, "application/json")
 
 
+def spelled(message: str) -> str:
+    """With options named as a request's fields and the limits in `/v1/model` are."""
+
+    def spell(name: str, value: Any) -> str:
+        name = "text_column" if name == "text_columns" else name
+        return name if value is None else f"{name}={str(value).lower()}"
+
+    return respell(message, spell)
+
+
 def refusal_reply(refusal: Refusal) -> Response:
     """`error` is the field that Hugging Face's clients show."""
-    return json_reply({"error": refusal.message}, refusal.status, refusal.headers)
+    return json_reply({"error": spelled(refusal.message)}, refusal.status, refusal.headers)
 
 
 def ranked_reply(model: Model, parameters: Parameters, scored: Scored) -> Response:
     """Hugging Face's form. It cannot abstain, so the scores are those of `predict_proba`."""
     if function := parameters.function_to_apply:
-        scores = _FUNCTIONS[function](rescale(scored, model.manifest.calibration)[0])
+        scores = _FUNCTIONS[function](model.task.scaled(*scored))
     else:
         scores = model.calibrate(*scored)
     labels, order = model.manifest.labels, (-scores).argsort(axis=1, kind="stable")

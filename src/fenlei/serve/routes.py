@@ -15,7 +15,7 @@ from fastapi import FastAPI, Request, Response
 from fenlei.errors import FenleiError
 from fenlei.inference.explain import MOST_OCCLUSIONS, Explanation
 from fenlei.inference.model import Model
-from fenlei.inference.scorers import Scored
+from fenlei.inference.scorer import Scored
 from fenlei.serve import schemas
 from fenlei.serve.batcher import Batcher, work_of
 from fenlei.serve.limits import Limits, Refusal
@@ -36,7 +36,7 @@ def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batche
             raise Refusal(
                 422,
                 f"{field}: {len(texts):,} texts are past the limit of {limits.max_texts:,}. Send "
-                "fewer at a time, or start the service with a larger --max-texts.",
+                "fewer at a time, or start the service with a larger `max_texts=`.",
             )
         return texts
 
@@ -50,7 +50,7 @@ def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batche
 
     @post("/v1/predict", schemas.Predict, schemas.Answers)
     async def predict(request: Request) -> Response:
-        """An answer for each text, as `fenlei predict --json` gives it."""
+        """An answer for each text, as `fenlei predict` gives it in JSON."""
         asked = parse(schemas.Predict, request.state.body)
 
         def reply(scored: Scored) -> Response:
@@ -63,7 +63,7 @@ def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batche
     async def explain(request: Request) -> Response:
         """The spans that pushed toward and against the answer. Offsets count code points."""
         asked = parse(schemas.Explain, request.state.body)
-        passes = 2 if model.manifest.scorer.kind == "linear" else len(asked.text)
+        passes = 2 if model.scorer.is_exact else len(asked.text)
         work = min(passes, MOST_OCCLUSIONS) * work_of([asked.text])
         return await batcher.run(
             lambda: json_reply(model.explain(asked.text, label=asked.label).to_dict()), work

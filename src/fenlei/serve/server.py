@@ -77,7 +77,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except (OSError, TypeError) as error:  # the latter for a name that cannot be encoded
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise SettingsError(
-            f"Cannot listen on {host}, port {port}: {cause}. Give another --port or --host."
+            f"Cannot listen on {host}, port {port}: {cause}. Give another `port=` or `host=`."
         ) from None
     # Connections inherit it. Without uvloop, a reply's body would otherwise wait for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)

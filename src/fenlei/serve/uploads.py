@@ -17,8 +17,9 @@ from fenlei.inference.model import Model
 from fenlei.progress import Bounded, OutOfTime, Progress
 from fenlei.serve import limits
 from fenlei.serve.limits import Refusal, too_busy
+from fenlei.serve.replies import spelled
+from fenlei.tables.options import Reading
 from fenlei.tables.source import suffix_of
-from fenlei.workflows.inputs import Reading
 from fenlei.workflows.predict import predict_file
 
 Format = Literal["csv", "tsv", "jsonl", "xlsx", "parquet"]
@@ -56,14 +57,22 @@ def add_upload_route(app: FastAPI, model: Model) -> None:
         text_column: Annotated[list[str] | None, Query()] = None,
         sheet: str | None = None,
         encoding: str | None = None,
+        delimiter: str | None = None,
+        header: bool | None = None,
     ) -> Response:
-        """The body is a file. The reply is its rows with `label` and `score`, as from `--output`.
+        """The body is a file. The reply is its rows with `label` and `score`.
 
         The header `Fenlei-Notes` says how the file was read, as a JSON list.
         """
         if busy.locked():
             raise too_busy("Another file is being labelled", 5)
-        reading = Reading(text_columns=text_column or (), sheet=sheet, encoding=encoding)
+        reading = Reading(
+            text_columns=text_column or (),
+            sheet=sheet,
+            encoding=encoding,
+            delimiter=delimiter,
+            header=header,
+        )
         async with busy:  # it has a thread of its own, so that short requests need not wait
             return await asyncio.to_thread(_label, model, request.state.body, name, format, reading)
 
@@ -80,7 +89,7 @@ def _label(model: Model, body: bytes, name: str, form: str | None, reading: Read
         labelled = re.sub(r"\W+", "_", Path(name).stem) + f"-labelled.{form}"
 
         def public(message: object) -> str:
-            return str(message).replace(str(source), name).replace(str(output), labelled)
+            return spelled(str(message)).replace(str(source), name).replace(str(output), labelled)
 
         source.write_bytes(body)
         progress = Bounded(notes, time.monotonic() + limits.FILE_SECONDS)

@@ -43,7 +43,7 @@ class Roles:
             raise self.table.fault(
                 row[0],
                 f"has no text in {_called(self.table, place)}. Give the row one (it may be empty), "
-                "or name another --text-column.",
+                "or name another `text_columns=`.",
             )
         return cell_text(cell)
 
@@ -53,16 +53,16 @@ def assign_roles(
 ) -> Roles:
     """`sample` is rows of the table, the more widely spread the better."""
     columns = [_Column(table, sample, place) for place in range(len(table.columns))]
-    text = [find_column(table, name, "--text-column") for name in options.text_columns]
+    text = [find_column(table, name, "`text_columns=`") for name in options.text_columns]
     label = None
     if options.label_column and labelled:
-        label = find_column(table, options.label_column, "--label-column")
+        label = find_column(table, options.label_column, "`label_column=`")
 
     aside = [
         find_column(table, name, flag)
         for name, flag in (
-            (options.group_column, "--group-column"),
-            (options.time_column, "--time-column"),
+            (options.group_column, "`group_column=`"),
+            (options.time_column, "`time_column=`"),
         )
         if name
     ]
@@ -144,7 +144,7 @@ def _text_by_content(table: Table, free: list[_Column], columns: list[_Column]) 
     worded = [c for c in free if not c.is_numeric and c.key not in names.OTHER]
     prose = [column for column in worded if column.is_prose]
     if not worded or (len(prose) > 1 and table.is_named):
-        raise _unclear(table, columns, "cannot tell which column is the text", "--text-column")
+        raise _unclear(table, columns, "cannot tell which column is the text", "`text_columns=`")
     if prose:  # without a header: a title and a body
         return [column.place for column in prose]
     return [max(worded, key=lambda column: (column.distinct, column.size)).place]
@@ -158,11 +158,11 @@ def _label_by_content(table: Table, free: list[_Column], columns: list[_Column])
         able = [column for column in able if column.distinct > 1] or able
     if not able:
         raise _unclear(
-            table, columns, "the labels are missing: no column holds them", "--label-column"
+            table, columns, "the labels are missing: no column holds them", "`label_column=`"
         )
     best = min(able, key=lambda column: column.is_numeric)
     if not all(best.renames(column) for column in able if column is not best):
-        raise _unclear(table, columns, "several columns could be the label", "--label-column")
+        raise _unclear(table, columns, "several columns could be the label", "`label_column=`")
     return best.place
 
 
@@ -170,5 +170,5 @@ def _unclear(table: Table, columns: list[_Column], cause: str, flag: str) -> Dat
     found = "; ".join(f"{c.called} ({(c.values or [''])[0][:20]!r})" for c in columns[:20])
     remedy = f"Name the column with {flag}."
     if len(columns) == 1:
-        remedy = "Put a label beside each text, after a tab or a comma, or name the --delimiter."
+        remedy = "Put a label beside each text, after a tab or a comma, or name the `delimiter=`."
     return DataError(f"{table.name}: {cause}. Found: {found}. {remedy}")

@@ -31,7 +31,7 @@ def table_from_grid(name: str, form: str, rows: Iterable[Row], options: ReadOpti
     if at:
         table.remarks.append(f"header on line {header_line}, below a title")
     elif options.header is None and not names.KNOWN.intersection(map(names.key, header)):
-        table.remarks.append(f"line {header_line} taken as a header (--no-header if it is data)")
+        table.remarks.append(f"line {header_line} taken as a header (`header=False` if it is data)")
     table.rows = _even_rows(table, (row for row in rest if row[0] > header_line), header)
     return table
 

@@ -1,10 +1,23 @@
 """What a user can tell the reader when it should not work it out alone."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypedDict
 
-from fenlei.errors import SettingsError
+from fenlei.errors import SettingsError, suggest
+
+
+class Reading(TypedDict, total=False):
+    """The fields of `ReadOptions` that public functions take as keyword arguments."""
+
+    text_columns: Sequence[str]
+    label_column: str | None
+    label_separator: str | None
+    sheet: str | None
+    encoding: str | None
+    delimiter: str | None
+    header: bool | None
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,18 @@ class ReadOptions:
     # The text columns of a model's training data: taken where no flag is given and all are there.
     usual_text: Sequence[str] = ()
     is_multilabel: bool = False  # even if no row here has several labels
+    first_class: int | None = None  # how the training data counted a list of classes
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any], **more: Any) -> "ReadOptions":
+        """From the keyword arguments that a public function had no parameter for."""
+        if odd := [name for name in keywords if name not in cls.__dataclass_fields__]:
+            raise SettingsError(
+                f"There is no option {odd[0]!r}. If it is a model's setting, train with "
+                f"`settings={{{odd[0]!r}: {keywords[odd[0]]!r}}}`. If it is for reading files: "
+                + suggest(odd[0], Reading.__annotations__)
+            )
+        return cls(**keywords, **more)
 
     def __post_init__(self) -> None:
         if isinstance(self.text_columns, str):

@@ -69,7 +69,7 @@ class Source:
     def _undecodable(self, line: int) -> DataError:
         return DataError(
             f"{self.name}, line {line}: holds bytes that are not {self.text.encoding} text. Mend "
-            "the line, or name the file's encoding, as in --encoding gb18030."
+            "the line, or name the file's encoding, as in `encoding='gb18030'`."
         )
 
 
@@ -118,7 +118,7 @@ def _explained(name: str) -> Iterator[None]:
     except OSError as error:
         raise DataError(f"{name}: {error.strerror or error}. Check the path and file.") from None
     except UnicodeError as error:
-        raise DataError(f"{name}: {error}. Name another --encoding.") from None
+        raise DataError(f"{name}: {error}. Name another `encoding=`.") from None
 
 
 class _Replay(io.RawIOBase):

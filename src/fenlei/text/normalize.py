@@ -1,13 +1,14 @@
 """Normalisation: one table from code point to code point, applied to a whole batch at once."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import safetensors.numpy
 
 from fenlei.arrays import Bools, Ints, offsets_of, sum_runs
 
@@ -69,14 +70,14 @@ class Normalizer:
         for chunk in self.chunks(texts):
             seen[chunk.codes] = True
         seen[SPACE] = False
-        return self.from_arrays(self._arrays | {"alphabet": np.flatnonzero(seen).astype(np.uint32)})
+        return type(self)(**self._arrays | {"alphabet": np.flatnonzero(seen).astype(np.uint32)})
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Ints]) -> Self:
-        return cls(arrays["source"], arrays["target"], arrays["alphabet"])
+    def from_bytes(cls, content: bytes) -> Self:
+        return cls(**safetensors.numpy.load(content))
 
-    def to_arrays(self) -> dict[str, Ints]:
-        return self._arrays
+    def to_bytes(self) -> bytes:
+        return safetensors.numpy.save(self._arrays)
 
     def __call__(self, texts: Sequence[str]) -> Characters:
         return self._normalize(texts, _lengths(texts))

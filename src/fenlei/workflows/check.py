@@ -1,44 +1,15 @@
-"""A look at labelled data before training. Needs no torch."""
+"""Checking labelled data before training. Needs no torch."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from fenlei.audit import findings as audit
-from fenlei.audit.findings import Finding
-from fenlei.audit.suspects import Inspector, Suspect
-from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.splits import families_of
-from fenlei.data.training import FEW_ROWS, check_trainable, duplicate_keys, imbalance
-from fenlei.errors import DataError
+from fenlei.audit.checkup import Checkup, examine, write_suspects
+from fenlei.data.dataset import Splits
+from fenlei.data.reader import Data, as_splits
 from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
-from fenlei.tables.options import ReadOptions
-from fenlei.tables.writers import check_output, write_table
-from fenlei.text.normalize import Normalizer
-from fenlei.text.similarity import near_pairs
-from fenlei.text.words import is_spaced
-from fenlei.workflows.inputs import Data, Reading, as_splits
-
-_FEWEST_FOR_SUSPECTS = 40
-
-
-@dataclass(frozen=True)
-class Checkup:
-    """Of the train split, except that `read`, `splits` and the overlaps cover every split."""
-
-    read: list[str]
-    rows: int
-    splits: dict[str, int]
-    labels: dict[str, int]
-    lengths: dict[str, Any]
-    findings: list[Finding]
-    suspects: list[Suspect]
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+from fenlei.tables.options import Reading, ReadOptions
+from fenlei.tables.writers import check_output
 
 
 def check(
@@ -51,106 +22,8 @@ def check(
     """Describe the data and its faults. `suspects` is a table to write the doubtful rows to."""
     if suspects is not None:
         check_output(Path(suspects))
-    given = as_splits(data, ReadOptions(**reading), progress)
-    splits = {name: part for name, part in vars(given).items() if part is not None}
-    train, normalizer = given.train, Normalizer.fit([])
-    with progress.task("Comparing texts", None):
-        keys = {name: duplicate_keys(part.texts) for name, part in splits.items()}
-        copies: dict[Hashable, list[int]] = defaultdict(list)
-        for row, key in enumerate(keys["train"]):
-            copies[key].append(row)
-        empty = copies.pop(duplicate_keys([""])[0], [])
-        spaced = is_spaced(normalizer.chunks(train.texts))
-        counts = train.label_counts()
-        findings = [
-            *_class_sizes(train),
-            *audit.spellings(dict(zip(counts, normalizer(list(counts)).strings(), strict=True))),
-            *audit.empty_texts(train, empty),
-            *audit.repeats(train, copies),
-            *_near_duplicates(train, [rows[0] for rows in copies.values()], normalizer, spaced),
-            *audit.overlap(splits, keys),
-        ]
-    doubtful: list[Suspect] = []
-    if obstacle := _obstacle(train, len(copies)):
-        findings.insert(0, obstacle)
-    else:
-        inspector = Inspector(train)
-        families = families_of(replace(train, groups=()), keys["train"])
-        doubtful = inspector.suspects(families, empty, progress)
-        findings += [*inspector.giveaways(), *_of_suspects(doubtful)]
+    given = as_splits(data, ReadOptions.of(reading), progress)
+    found = examine(given, progress)
     if suspects is not None:
-        _write_suspects(Path(suspects), doubtful, train.label_separator or "|")
-    return Checkup(
-        [f"{part.name}: {part.reading}" for part in splits.values()],
-        len(train),
-        {name: len(part) for name, part in splits.items()},
-        dict(counts.most_common()),
-        audit.lengths(train, spaced),
-        findings,
-        doubtful,
-    )
-
-
-def _obstacle(data: Dataset, distinct: int) -> Finding | None:
-    """Why no model can be fitted to look for wrong labels, if so."""
-    try:
-        check_trainable(data)
-    except DataError as error:
-        cause, _, remedy = str(error).removeprefix(f"{data.name}: ").rpartition(". ")
-        return Finding("untrainable", len(data), f"Not fit to train on: {cause}.", remedy)
-    if distinct >= _FEWEST_FOR_SUSPECTS:
-        return None
-    message = f"Only {distinct} different texts: too few to learn from, or to look for suspects."
-    return Finding(
-        "too-small", distinct, message, "Label more: aim for a hundred rows of each class."
-    )
-
-
-def _class_sizes(data: Dataset) -> Iterator[Finding]:
-    counts = data.label_counts()
-    if rare := [label for label, count in counts.items() if count < FEW_ROWS]:
-        yield Finding(
-            "rare-labels",
-            len(rare),
-            f"Labels with fewer than {FEW_ROWS} rows: {len(rare):,}.",
-            "Add rows for them, or merge them into other labels.",
-            [{"label": label} for label in rare[: audit.EXAMPLES]],
-        )
-    if message := imbalance(data):
-        advice = "If the rare ones matter, use --set class_weights=balanced and judge by macro-F1."
-        yield Finding("imbalance", len(counts), message, advice)
-
-
-def _near_duplicates(
-    data: Dataset, rows: list[int], normalizer: Normalizer, spaced: bool
-) -> Iterator[Finding]:
-    """`rows` are those of the distinct texts."""
-    texts = [data.texts[row] for row in rows]
-    pairs = near_pairs(normalizer.chunks(texts), 5 if spaced else 2).tolist() if texts else []
-    if count := len({later for _, later in pairs}):
-        yield Finding(
-            "near-duplicates",
-            count,
-            f"Texts nearly the same as an earlier one: about {count:,}.",
-            "They raise scores when they fall on both sides of a split. Remove them, or keep each "
-            "source on one side with --group-column.",
-            [audit.example(data, rows[index]) for pair in pairs[:2] for index in pair],
-        )
-
-
-def _of_suspects(doubtful: list[Suspect]) -> Iterator[Finding]:
-    if doubtful:
-        yield Finding(
-            "suspects",
-            len(doubtful),
-            f"Rows whose label a model of the other rows finds unlikely: {len(doubtful):,}.",
-            "Review them from the top, and stop when most are right: --suspects review.xlsx.",
-        )
-
-
-def _write_suspects(path: Path, doubtful: list[Suspect], separator: str) -> None:
-    records = (
-        {key: separator.join(v) if isinstance(v, list) else v for key, v in vars(suspect).items()}
-        for suspect in doubtful
-    )
-    write_table(path, list(Suspect.__annotations__), records)
+        write_suspects(Path(suspects), found.suspects, given.train.label_separator or "|")
+    return found

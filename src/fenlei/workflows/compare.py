@@ -2,22 +2,27 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from fenlei.config import read_config
-from fenlei.data.dataset import Dataset, Splits, targets_of
-from fenlei.errors import DataError, TrainingError, some, warn
-from fenlei.evaluation.comparison import Comparison, Run, summarize
-from fenlei.experiments.contenders import Saved, Trainee, choose_contenders
-from fenlei.experiments.runner import ExperimentRunner, RunStore, check_seeds, fixed_splits
+from fenlei.config import merged
+from fenlei.data.dataset import Splits
+from fenlei.data.reader import Data, as_splits, with_held_out
+from fenlei.evaluation.comparison import Comparison
+from fenlei.experiments.contenders import cautions, choose_contenders
+from fenlei.experiments.runner import (
+    ExperimentRunner,
+    RunStore,
+    check_seeds,
+    fixed_splits,
+    run_comparison,
+)
 from fenlei.files import StrPath, write_text
-from fenlei.fitting.job import check_run
+from fenlei.fitting.job import Runtime
 from fenlei.progress import SILENT, Progress
 from fenlei.reports.pages import write_comparison
-from fenlei.tables.options import ReadOptions
-from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
+from fenlei.tables.options import Reading, ReadOptions
+from fenlei.workflows.train import train
 
 JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
 
@@ -45,67 +50,17 @@ def compare(
     Results, a page and the trained models go into `out`. Runs that are already there are reused.
     """
     check_seeds(seeds)
-    check_run(0, threads, device)
+    run = Runtime(0, threads, device, progress)
     names = models.split(",") if isinstance(models, str) else models
-    values = (read_config(Path(config)) if config else {}) | dict(settings or {})
+    values = merged(config, settings)
     contenders = choose_contenders(filter(None, names), values, encoder, vectors, threads)
-    options = ReadOptions(group_column=group_column, time_column=time_column, **reading)
-    given = as_splits(data, options, progress)
-    if test is not None:
-        given = replace(given, test=as_dataset(test, reading_like(given.train, options), progress))
+    options = ReadOptions.of(reading, group_column=group_column, time_column=time_column)
+    given = with_held_out(as_splits(data, options, progress), options, progress, test=test)
     splits, test_rows = fixed_splits(given, progress)
-    notes = _cautions(contenders, given, test_rows)
-    for note in notes:
-        warn(note)
-    runner = ExperimentRunner(
-        RunStore(Path(out), splits), splits, test_rows, threads, device, progress
-    )
+    notes = cautions(contenders, given, test_rows)
+    runner = ExperimentRunner(train, RunStore(Path(out), splits), splits, test_rows, run)
 
-    runs: dict[str, list[Run]] = {}
-    failed: dict[str, str] = {}
-    for contender in contenders:
-        try:
-            for seed in range(seeds if isinstance(contender, Trainee) else 1):
-                run = runner.run(contender, seed)
-                runs.setdefault(contender.name, []).append(run)
-        except Exception as error:  # whatever befalls one model must not lose the others
-            failed[contender.name] = str(error) or type(error).__name__
-            warn(f"{contender.name} failed, and will be tried again next time: {error}")
-    if not runs:
-        raise TrainingError(f"Every model failed. The first: {next(iter(failed.values()))}")
-    targets = targets_of(test_rows, runner.labels)
-    result = summarize(test_rows.title, targets, runs, failed, notes)
+    result = run_comparison(runner, contenders, seeds, notes)
     write_text(Path(out, JSON_FILE), json.dumps(result.to_dict(), ensure_ascii=False, indent=1))
     write_comparison(Path(out, PAGE_FILE), result)
     return result
-
-
-def _cautions(contenders: list[Trainee | Saved], given: Splits, test: Dataset) -> list[str]:
-    notes = []
-    if test.is_multilabel:
-        notes.append(
-            "Texts have several labels, so accuracy is the share whose whole set is right."
-        )
-    known = set(given.train.label_counts())
-    if unseen := sorted(set(test.label_counts()) - known):
-        notes.append(
-            f"Only the test rows have {some(unseen)}; trained models get those rows wrong."
-        )
-    tested = (given.test or given.train).sha256()
-    for saved in (one for one in contenders if isinstance(one, Saved)):
-        if saved.model.is_multilabel != test.is_multilabel:
-            raise DataError(
-                f"{saved.name}: only one of it and the data has several labels per text. Compare "
-                "it on data of its own kind."
-            )
-        if odd := sorted(known ^ set(saved.model.labels)):
-            notes.append(
-                f"{saved.name} has a different label set from the data, in {some(odd)}. Rows with "
-                "a label that it lacks count as wrong."
-            )
-        if saved.model.manifest.data.sha256 == tested:
-            notes.append(
-                f"{saved.name} was trained on these test rows, so its scores are too high. Give "
-                "--test rows that it has not seen."
-            )
-    return notes

@@ -70,10 +70,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Iterable[str]) -> Any:
         """In the form of the `y` that `fit` was given."""
         check_is_fitted(self)
-        probabilities = self.model_.predict_proba(_texts(X))
-        if (thresholds := self.model_.manifest.calibration.thresholds) is None:
-            return self.classes_[self._by_class(probabilities).argmax(axis=1)]
-        flags = self._by_class(probabilities >= thresholds)
+        task = self.model_.task
+        flags = self._by_class(task.flags(task.decide(*self.model_.logits(_texts(X)))))
+        if self._form == "one":
+            return self.classes_[flags.argmax(axis=1)]
         return (
             flags.astype(int)
             if self._form == "flags"

@@ -6,17 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from fenlei.data.dataset import Dataset
-from fenlei.data.training import same_kind
+from fenlei.data.reader import Data, as_dataset, reading_like
 from fenlei.errors import SettingsError, warn
 from fenlei.evaluation.metrics import Scores, score
 from fenlei.evaluation.threshold import check_target, find_threshold
 from fenlei.files import StrPath, check_writable
-from fenlei.fitting.scoring import outcomes_of, run_model, unseen_labels
-from fenlei.inference.model import Model
+from fenlei.fitting.candidate import outcomes_of
+from fenlei.inference.model import Model, as_model
 from fenlei.progress import SILENT, Progress
-from fenlei.tables.options import ReadOptions
-from fenlei.workflows.inputs import Data, Reading, as_dataset, as_model, reading_as
+from fenlei.tables.options import Reading, ReadOptions
 
 _EXPLAINING_SECONDS = 4
 
@@ -40,22 +38,27 @@ def evaluate(
     if report is not None:
         _check_report(Path(report))
     model = as_model(model, threads)
-    dataset = as_dataset(data, reading_as(model, ReadOptions(**reading)), progress)
-    dataset = same_kind(dataset, model.is_multilabel)
-    cautions = _cautions(model, dataset)
-    outcomes = outcomes_of(model, dataset, *run_model(model, dataset, progress))
+    dataset = as_dataset(
+        data, reading_like(model.manifest.data, model.task, ReadOptions.of(reading)), progress
+    )
+    dataset = dataset.posed_as(model.task)
+    outcomes, cautions = outcomes_of(model, dataset, progress)
+    if dataset.sha256() == model.manifest.data.sha256:
+        cautions.append(
+            f"{dataset.title} is the data that trained this model, so these scores are too high."
+        )
+        warn(cautions[-1])
     scores = score(outcomes)
     if (handed_on := model.hands_on(dataset.texts)) is not None:
         scores = replace(scores, handed_on=float(handed_on.mean()))
     if target_precision is not None:
         threshold = find_threshold(*outcomes.claims(), target_precision)
-        unit = "labels" if model.is_multilabel else "rows"
-        scores = replace(scores, threshold=replace(threshold, unit=unit))
+        scores = replace(scores, threshold=replace(threshold, unit=model.task.claims))
     if report is not None:
         from fenlei.reports.report import Subject, write_report
 
         manifest = model.manifest
-        subject = Subject(manifest.recipe, dataset.title, manifest.history, cautions)
+        subject = Subject(manifest.recipe, model.task, dataset.title, manifest.history, cautions)
         with progress.task("Writing the report", None):
             write_report(
                 Path(report), subject, dataset.texts, outcomes, scores, _highlighter(model)
@@ -67,16 +70,6 @@ def _check_report(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise SettingsError(f"{path}: a report is a web page. Give a file name ending in .html.")
     check_writable(path)
-
-
-def _cautions(model: Model, data: Dataset) -> list[str]:
-    cautions = unseen_labels(model, data)
-    if data.sha256() == model.manifest.data.sha256:
-        cautions.append(
-            f"{data.title} is the data that trained this model, so these scores are too high."
-        )
-        warn(cautions[-1])
-    return cautions
 
 
 def _highlighter(model: Model) -> Callable[[str], list[tuple[str, float]]]:

@@ -15,11 +15,11 @@ from fenlei.experiments.study_runs import StudyRuns, roughly
 from fenlei.experiments.verdicts import judge, without_data
 from fenlei.extras import require_extra
 from fenlei.files import StrPath, write_text
-from fenlei.fitting.job import check_run
+from fenlei.fitting.job import Runtime
 from fenlei.progress import SILENT, Progress
 from fenlei.reports.study_page import PLOTS, study_markdown, write_plots
-from fenlei.tables.options import ReadOptions
-from fenlei.workflows.inputs import Reading
+from fenlei.tables.options import Reading, ReadOptions
+from fenlei.workflows.train import train
 from fenlei.zoo.studies import get_study
 
 JSON_FILE, PAGE_FILE = "results.json", "results.md"
@@ -50,11 +50,11 @@ def reproduce(
         raise SettingsError(f"There is no scale {scale!r}. Give {' or '.join(chosen.scales)}.")
     seeds = chosen.scales[scale].seeds if seeds is None else seeds
     check_seeds(seeds)
-    check_run(0, threads, device)
+    run = Runtime(0, threads, device, progress)
     encoder, ernie = (str(name) if name else None for name in (encoder, ernie))
     file = Path(vectors) if vectors else None
     choices = Choices(scale, flatten(settings or {}), encoder, ernie, file)
-    plans = make_plans(chosen, data, choices, ReadOptions(**reading), progress)
+    plans = make_plans(chosen, data, choices, ReadOptions.of(reading), progress)
     require_extra("train", f"The {chosen.name} study")
     mark = json.dumps({"study": chosen.name} | asdict(choices), sort_keys=True, default=str)
     claim_folder(Path(out, "study.json"), mark, "another study, or one with other settings")
@@ -62,9 +62,7 @@ def reproduce(
     runners = []
     for plan in plans:
         store = RunStore(Path(out, plan.experiment.source.name), plan.splits)
-        runner = ExperimentRunner(
-            store, plan.splits, plan.test, threads, device, progress, keeps_models=False
-        )
+        runner = ExperimentRunner(train, store, plan.splits, plan.test, run, keeps_models=False)
         runners.append((plan, runner))
     runs = StudyRuns(runners, seeds, progress)
     if seconds := runs.seconds_left():

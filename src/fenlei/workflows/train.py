@@ -3,35 +3,30 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
 from fenlei.auto.plan import search
-from fenlei.bundle.storage import check_target, read_bundle
-from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.training import (
-    check_trainable,
-    imbalance,
-    rows_within,
-    same_kind,
-    train_and_dev,
-    warn_of_weaknesses,
-)
-from fenlei.errors import SettingsError, warn
+from fenlei.auto.settings import AUTO, Constraints, get_model
+from fenlei.bundle.storage import Bundle, check_target, read_bundle
+from fenlei.config import merged
+from fenlei.data.dataset import Splits
+from fenlei.data.reader import Data, as_splits, with_held_out
+from fenlei.data.splits import check_trainable, warn_of_weaknesses, with_dev
+from fenlei.data.streams import Pool, beside, read_pool
+from fenlei.errors import SettingsError
 from fenlei.files import StrPath
-from fenlei.fitting.candidate import add_scores
+from fenlei.fitting.candidate import with_scores
 from fenlei.fitting.fit import fit
-from fenlei.fitting.job import Job, check_run, record_of
-from fenlei.fitting.recipes import choose_recipe, why_default
-from fenlei.fitting.teaching import Pool, beside, read_pool
+from fenlei.fitting.job import Job, Runtime
+from fenlei.fitting.recipes import balance_advice, configured, continuing, default_recipe
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
-from fenlei.tables.options import ReadOptions
-from fenlei.workflows.inputs import Data, Reading, as_dataset, as_splits, reading_like
+from fenlei.tables.options import Reading, ReadOptions
 from fenlei.zoo.parts import Embedding
-from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.registry import AUTO
-from fenlei.zoo.settings import Search
+from fenlei.zoo.recipe import Preset, Recipe
+from fenlei.zoo.registry import NGRAM
 
 
 def train(
@@ -66,77 +61,81 @@ def train(
     `time_budget`, `unlabeled`, `min_rate` and `max_size` are for "auto", and imply it.
     """
     started = time.monotonic()
-    constraints = {"time_budget": time_budget, "min_rate": min_rate, "max_size": max_size}
-    constraints = {name: value for name, value in constraints.items() if value is not None}
-    if constraints or unlabeled is not None:
-        model = _only_auto(model, next(iter(constraints), "unlabeled"))
+    limits = {"time_budget": time_budget, "min_rate": min_rate, "max_size": max_size}
+    limits = {name: value for name, value in limits.items() if value is not None}
+    model = _implied_model(model, [*limits, *["unlabeled"] * (unlabeled is not None)], init_from)
     start = read_bundle(Path(init_from)) if init_from else None
-    recipe = choose_recipe(model, {**(settings or {}), **constraints}, config, encoder, start)
-    check_run(seed, threads, device)
-    if out is not None:
-        check_target(Path(out))
-    if resume and (out is None or recipe.has(Search)):
-        raise SettingsError(
-            "resume needs `out`, beside which the checkpoint is kept, and a model other than auto."
-        )
-    if vectors is not None and (start or not recipe.has(Embedding)):
-        raise SettingsError(
-            f"This {recipe.name} has no embedding for --vectors to fill. They go with a new "
-            "network, such as --model textcnn."
-        )
-    options = ReadOptions(group_column=group_column, time_column=time_column, **reading)
-    splits = as_splits(data, options, progress)
-    source = splits.train
-    check_trainable(source)
-    warn_of_weaknesses(source)
-    _suggest_balance(source, recipe)
-    given_dev = (
-        splits.dev if dev is None else as_dataset(dev, reading_like(source, options), progress)
-    )
-    train_rows, dev_rows = train_and_dev(source, given_dev, seed, progress)
-    test = splits.test and same_kind(splits.test, source.is_multilabel)
-    labels = sorted(train_rows.label_counts())
-    usable = dev_rows.take(rows_within(dev_rows, labels))
-    pool = []
+    chosen, why = _choose(model, merged(config, settings) | limits, encoder, start)
+    run = Runtime(seed, threads, device, progress)
+    _check_options(chosen, out, resume, has_vectors=vectors is not None, has_start=bool(start))
+    options = ReadOptions.of(reading, group_column=group_column, time_column=time_column)
+    given = with_held_out(as_splits(data, options, progress), options, progress, dev=dev)
+    check_trainable(given.train)
+    warn_of_weaknesses(given.train, balance_advice(chosen))
+    splits, pool = with_dev(given, seed, progress), []
     if unlabeled is not None:
-        pool = read_pool(unlabeled, [source, dev_rows, test], beside(source, options), progress)
+        pool = read_pool(unlabeled, vars(splits).values(), beside(given.train, options), progress)
+    task = splits.train.task
     progress.note(
-        f"Training {recipe.name}{'' if model or start else f' ({why_default()})'} on "
-        f"{len(train_rows):,} rows, {len(labels)} labels"
+        f"Training {chosen.name}{why} on {len(splits.train):,} rows, {len(task.labels)} labels"
     )
-    record = record_of(source, train_rows, usable)
-    job = Job(recipe, labels, train_rows, usable, record, seed, threads, device, progress)
-
-    slim = slim or bool(recipe.has(Search) and recipe.section(Search).max_size)
-
-    def save(result: Model) -> None:
-        if out is not None:
-            result.save(out, slim=slim)
-
-    if recipe.has(Search):
-        return search(job, started, pool, (dev_rows, test), save)
+    recipe = chosen if isinstance(chosen, Recipe) else NGRAM
+    job = Job.of(run, recipe, task, given.train, splits)
+    if recipe is not chosen:
+        slim = slim or bool(chosen.section(Constraints).max_size)
+        return search(chosen, job, splits, pool, started, partial(_save, out=out, slim=slim))
+    job = replace(job, start=start, resume=resume, vectors=Path(vectors) if vectors else None)
     checkpoint = Path(f"{Path(out).resolve()}.checkpoint") if out and recipe.needs_torch else None
-    job = replace(job, start=start, checkpoint=checkpoint, resume=resume)
-    result = fit(replace(job, vectors=Path(vectors) if vectors else None)).model
-    add_scores(result, job, dev_rows, test)
-    save(result)
+    result = with_scores(fit(replace(job, checkpoint=checkpoint)).model, job, splits)
+    _save(result, out, slim)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return result
 
 
-def _only_auto(model: str | None, wish: str) -> str:
-    if model and model.lower() != AUTO.name:
+def _save(model: Model, out: StrPath | None, slim: bool) -> None:
+    if out is not None:
+        model.save(out, slim=slim)
+
+
+def _implied_model(model: str | None, for_auto: list[str], init_from: StrPath | None) -> str | None:
+    """`for_auto` is the given options that imply it."""
+    is_auto = model is not None and model.lower() == AUTO.name
+    if for_auto and model and not is_auto:
         raise SettingsError(
-            f"--{wish.replace('_', '-')} goes with --model auto, not {model}. Leave one out."
+            f"`{for_auto[0]}=` goes with `model='auto'`, not {model}. Leave one out."
         )
-    return AUTO.name
+    if init_from and (for_auto or is_auto):
+        option = f"`{for_auto[0]}=`" if for_auto else "`model='auto'`"
+        raise SettingsError(
+            f"{option} searches among new models, and `init_from=` goes on training a saved one. "
+            "Leave one out."
+        )
+    return AUTO.name if for_auto else model
 
 
-def _suggest_balance(data: Dataset, recipe: Recipe) -> None:
-    is_balanced = any(
-        values.get("class_weights", "none") != "none" for values in recipe.settings().values()
-    )
-    if not is_balanced and (message := imbalance(data)):
-        select = " --set select=macro_f1" if recipe.needs_torch else ""
-        warn(f"{message} If the rare ones matter, try --set class_weights=balanced{select}.")
+def _choose(
+    model: str | None, settings: Mapping[str, Any], encoder: StrPath | None, start: Bundle | None
+) -> tuple[Preset, str]:
+    """With a remark on why, if nobody named it."""
+    if start:
+        return continuing(start, model, settings, encoder), ""
+    base, why = (get_model(model), "") if model else default_recipe()
+    return configured(base, settings, encoder), why and f" ({why})"
+
+
+def _check_options(
+    chosen: Preset, out: StrPath | None, resume: bool, *, has_vectors: bool, has_start: bool
+) -> None:
+    if out is not None:
+        check_target(Path(out))
+    if resume and (out is None or not isinstance(chosen, Recipe)):
+        raise SettingsError(
+            "`resume=` needs `out=`, beside which the checkpoint is kept, and a model other than "
+            "auto."
+        )
+    if has_vectors and (has_start or not chosen.has(Embedding)):
+        raise SettingsError(
+            f"This {chosen.name} has no embedding for `vectors=` to fill. They go with a new "
+            "network, such as `model='textcnn'`."
+        )

@@ -17,7 +17,7 @@ class Part(Settings):
 
 class Embedding(Part):
     dim: Size = 128
-    """Numbers per token. With --vectors, the file decides."""
+    """Numbers per token. With `vectors=`, the file decides."""
     token_dropout: Share = 0.1
     """Share of ids hidden while training."""
     channel_dropout: Share = 0.0
@@ -26,7 +26,7 @@ class Embedding(Part):
 
 class Pretrained(Part):
     name: Annotated[str, Field(min_length=1)] = "auto"
-    """A Hugging Face name or a folder, as --encoder. auto: BERT, in Chinese or English."""
+    """A Hugging Face name or a folder, as `encoder=`. auto: BERT, in Chinese or English."""
     frozen_layers: Annotated[int, Field(ge=0)] | Literal["auto", "all"] = "auto"
     """Lowest layers left as they are, with the embeddings unless 0. auto: a third."""
     cache_mb: Annotated[int, Field(ge=0)] = 1024

@@ -12,16 +12,14 @@ Section = TypeVar("Section", bound=Settings)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Preset:
+    """Whatever `model=` can name."""
+
     name: str
     summary: str
     suits: str
     paper: str | None
     sections: Mapping[str, Settings]
-
-    @property
-    def parts(self) -> list[Part]:
-        return [section for section in self.sections.values() if isinstance(section, Part)]
 
     @property
     def needs_torch(self) -> bool:
@@ -44,3 +42,15 @@ class Recipe:
         """Every setting, in the shape that `configure` and a config file take."""
         dumps = {name: section.model_dump(mode="json") for name, section in self.sections.items()}
         return {name: values for name, values in dumps.items() if values}
+
+    def identity(self) -> dict[str, dict[str, Any]]:
+        """`settings`, without those that are newer than 0.1.0 and do as it did."""
+        return {name: found for name, one in self.sections.items() if (found := one.identity())}
+
+
+class Recipe(Preset):
+    """One way to fit a model."""
+
+    @property
+    def parts(self) -> list[Part]:
+        return [section for section in self.sections.values() if isinstance(section, Part)]

@@ -1,9 +1,8 @@
 """The recipes of our own design, and the list of them all."""
 
-from fenlei.errors import SettingsError, suggest
 from fenlei.zoo import parts, pretrained, scratch
 from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.settings import Blending, Ngrams, Search, Solver, Svm, Tokens, Training
+from fenlei.zoo.settings import Blending, Ngrams, Solver, Svm, Tokens, Training
 
 NGRAM = Recipe(
     "ngram",
@@ -31,13 +30,6 @@ FAST = Recipe(
     },
 )
 
-AUTO = Recipe(
-    "auto",
-    "Tries ngram, fast, a pretrained encoder, blends and a student, as time allows",
-    suits="the best model within --time-budget, --min-rate and --max-size",
-    paper=None,
-    sections={"search": Search(), "encoder": parts.Pretrained()},
-)
 
 # The share of texts at which a cascade is still six times as quick as its teacher.
 CASCADE_HAND_ON = 0.15
@@ -50,12 +42,4 @@ def linear_part(fast: Recipe) -> Recipe:
     return NGRAM.configure({"text": settings["ngrams"], "training": settings["svm"] | balance})
 
 
-RECIPES = {
-    recipe.name: recipe for recipe in (NGRAM, FAST, AUTO, *scratch.RECIPES, *pretrained.RECIPES)
-}
-
-
-def get_recipe(name: str) -> Recipe:
-    if name.lower() not in RECIPES:
-        raise SettingsError(f"There is no model named {name!r}. {suggest(name, RECIPES)}")
-    return RECIPES[name.lower()]
+RECIPES = {recipe.name: recipe for recipe in (NGRAM, FAST, *scratch.RECIPES, *pretrained.RECIPES)}

@@ -59,7 +59,7 @@ def _ccnn(name: str, blocks: int, *, attention: bool = False) -> Recipe:
 GRU_CAPSULE = Recipe(
     "gru-att-capsule",
     "A GRU over words, attention, and capsules with dynamic routing",
-    suits="headlines, best with --vectors",
+    suits="headlines, best with `vectors=`",
     paper="Zhang Lingkang",
     sections={
         "text": Tokens(tokens="word", max_length=100),

@@ -1,35 +1,10 @@
 """The settings that are not parts of a network: how text is read and how weights are fitted."""
 
-import re
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from fenlei.config import Settings
-
-_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
-_MEGABYTES = {"": 1, "kb": 1e-3, "k": 1e-3, "mb": 1, "m": 1, "gb": 1e3, "g": 1e3}
-_TERM = re.compile(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*")
-
-
-def _in(units: Mapping[str, float], examples: str) -> BeforeValidator:
-    def parse(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = value.strip().lower()
-        terms = _TERM.findall(text)
-        named = [unit for _, unit in terms]
-        is_vague = "" in named and len(named) > 1  # 1h30
-        if not terms or _TERM.sub("", text) or is_vague or not units.keys() >= set(named):
-            raise ValueError(f"write it like {examples}")
-        return sum(float(number) * units[unit] for number, unit in terms)
-
-    return BeforeValidator(parse)
-
-
-Seconds = Annotated[float, _in(_SECONDS, "90s, 20m or 1h30m"), Field(gt=0)]
-Megabytes = Annotated[float, _in(_MEGABYTES, "500kB, 50MB or 1GB"), Field(ge=0)]
 
 
 def _as_list(value: Any) -> Any:
@@ -147,14 +122,3 @@ class Blending(Settings):
     """The largest share of dev texts that the linear model may hand on to the network."""
     weight: Annotated[float, Field(ge=0, le=1)] | Auto = "auto"
     """The network's share of the answer to a text handed on. auto: the best on dev."""
-
-
-class Search(Settings):
-    time_budget: Seconds = 600
-    """Seconds for the whole run, or as in 20m; the same as --time-budget."""
-    min_rate: NonNegative = 0
-    """Texts per second that the model must reach on this machine; the same as --min-rate."""
-    max_size: Megabytes = 0
-    """Above 0, the most megabytes that the model may take; the same as --max-size."""
-    class_weights: Balance = "none"
-    """Weigh rows against their label's frequency, or against its square root."""

@@ -80,7 +80,7 @@ _SAME_WORDS = {
 _RATES = ({"learning_rate": 0.001}, {"learning_rate": 0.003})
 _SAME_WORDS_NOTE = (
     "All networks read the same words and choose between two learning rates on dev. The paper's "
-    "word vectors are not public; without --vectors, ours are learnt with each network."
+    "word vectors are not public; unless others are given, ours are learnt with each network."
 )
 
 _GRU_CAPSULE = Study(

@@ -1,1 +1,22 @@
 """From a job to the files of a network. Importing these imports torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from fenlei.bundle.manifest import EncoderSpec, NetworkSpec
+from fenlei.nn.network import Embedder
+from fenlei.text.normalize import Characters, Normalizer
+from fenlei.text.sequences import Sequences
+from fenlei.zoo.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class InputPipeline:
+    recipe: Recipe  # with the pipeline's own settings resolved
+    normalizer: Normalizer
+    featurizer: Callable[[Characters], Sequences]
+    embedder: Embedder
+    scorer: NetworkSpec | EncoderSpec
+    files: dict[str, bytes]
+    libraries: tuple[str, ...]
+    inherited_ids: dict[int, int] = field(default_factory=dict)  # to those of `job.start`

@@ -1,21 +1,18 @@
 """A network over a pretrained encoder: its input pipeline, and int8 where that costs little."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from fenlei.bundle.manifest import ENCODER_CONFIG, GRAPH, TOKENIZER, EncoderSpec
-from fenlei.data.dataset import targets_of
+from fenlei.bundle.storage import Bundle
 from fenlei.errors import SettingsError
-from fenlei.evaluation.selection import dev_scores
-from fenlei.fitting.job import Fitted, Job, fit_normalizer
-from fenlei.fitting.neural.pipeline import InputPipeline
+from fenlei.evaluation.metrics import score
+from fenlei.fitting.job import Job, fit_normalizer
+from fenlei.fitting.neural import InputPipeline
 from fenlei.fitting.recipes import encoder_for
 from fenlei.graphs.quantize import quantize_encoder
 from fenlei.hub.encoders import config_of, empty_encoder, load_encoder, positions_of
-from fenlei.inference.backends import NetworkBackend
+from fenlei.inference.model import open_scorer
 from fenlei.nn.pretrained import PretrainedEmbedder, layer_stack
 from fenlei.text.subwords import SubwordFeaturizer
 from fenlei.text.tokens import SubwordSpec
@@ -78,26 +75,21 @@ def _spec(job: Job, positions: int) -> SubwordSpec:
 MOST_LOSS = 0.005
 
 
-def try_int8(fitted: Fitted, job: Job, dev_accuracy: float) -> Fitted:
+def try_int8(bundle: Bundle, job: Job, dev_accuracy: float) -> Bundle:
     """Accuracy here is micro-F1, which is the same thing with one label per text."""
-    wanted = fitted.recipe.section(Pretrained).int8
-    if wanted is False:
-        return fitted
-    assert isinstance(fitted.scorer, EncoderSpec)
-    scorer = fitted.scorer.model_copy(update={"int8": True})
+    if (keep := job.recipe.section(Pretrained).int8) is False:
+        return bundle
     with job.progress.task("Trying int8", None):
-        files = fitted.files | {GRAPH: quantize_encoder(fitted.files[GRAPH])}
-        keep = wanted is True
-        if not keep:
-            backend = NetworkBackend(files, scorer, job.threads)
-            logits = np.concatenate(
-                list(map(backend.logits, fitted.normalizer.chunks(job.dev.texts)))
-            )
-            accuracy = dev_scores(logits, targets_of(job.dev, job.labels))["micro_f1"]
+        files = {**bundle.files, GRAPH: quantize_encoder(bundle.files[GRAPH])}
+        spec = bundle.manifest.scorer.model_copy(update={"int8": True})
+        small = Bundle(bundle.manifest, files).amend(scorer=spec)
+        if keep == "auto":
+            logits, _ = open_scorer(small, job.threads).logits(job.dev.texts)
+            accuracy = score(job.task.best_outcomes(logits, job.targets(job.dev))).micro_f1
             keep = bool(dev_accuracy - accuracy <= MOST_LOSS + 1e-9)
             job.progress.note(
                 f"Dev accuracy is {accuracy:.2%} in int8 against {dev_accuracy:.2%}, so the model "
                 f"is saved in {'int8' if keep else 'float32'}."
             )
-    fitted = replace(fitted, recipe=fitted.recipe.configure({"int8": keep}))
-    return replace(fitted, scorer=scorer, files=files) if keep else fitted
+    settings = job.recipe.configure({"int8": keep}).settings()
+    return (small if keep else bundle).amend(settings=settings)

@@ -1,21 +1,22 @@
 """From labelled texts to the files of a network. Importing this imports torch."""
 
 from dataclasses import replace
+from importlib import import_module
+from types import ModuleType
 
 import safetensors.torch
 import torch
 
-from fenlei.bundle.manifest import GRAPH, WEIGHTS
+from fenlei.bundle.manifest import GRAPH, NORMALIZER, WEIGHTS
 from fenlei.bundle.storage import Bundle
-from fenlei.data.dataset import Dataset, targets_of
+from fenlei.data.dataset import Dataset
 from fenlei.errors import warn
-from fenlei.fitting.job import Fitted, Job
-from fenlei.fitting.neural.encoder import try_int8
-from fenlei.fitting.neural.pipeline import InputPipeline
+from fenlei.fitting.candidate import new_bundle
+from fenlei.fitting.job import Job
+from fenlei.fitting.neural import InputPipeline
 from fenlei.graphs.export import export_graph
-from fenlei.nn.build import build_network
+from fenlei.nn.build import build_network, transfer
 from fenlei.nn.network import Network
-from fenlei.nn.transfer import transfer
 from fenlei.training.neural.checkpoint import Checkpoint
 from fenlei.training.neural.hardware import choose_device, choose_precision, isolated_run
 from fenlei.training.neural.loop import Examples, Trainer
@@ -27,19 +28,19 @@ from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.settings import Training
 
 
-def fit(job: Job) -> Fitted:
+def fit(job: Job) -> Bundle:
     device = choose_device(job.device)
     with isolated_run(job.seed, job.threads, device):
-        pipeline = _prepare(job)
+        pipeline = _inputs(job).prepare(job)
         train, dev = (_examples(pipeline, data, job) for data in (job.train, job.dev))
         _note_cut_texts(pipeline, train, job)
         train, whole = replace(train, soft_targets=job.soft_targets), train.sequences
         if crop := pipeline.recipe.section(Training).crop:
             train = replace(train, sequences=whole.cropped(crop))
         recipe, schedule = _plan(pipeline.recipe, train, device)
-        network = build_network(pipeline.embedder, recipe.parts[1:], len(job.labels))
+        network = build_network(pipeline.embedder, recipe.parts[1:], len(job.task.labels))
         if job.start:
-            _inherit(job.start, network, job.labels, pipeline.inherited_ids)
+            _inherit(job.start, network, job.task.labels, pipeline.inherited_ids)
         trainer = _trainer(job, recipe, schedule, network, (train, dev), device)
         network, history = trainer.fit(job.progress, job.deadline)
         kept = trainer.kept_epoch
@@ -48,32 +49,30 @@ def fit(job: Job) -> Fitted:
             graph = export_graph(network, whole)
     weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
     files = pipeline.files | {GRAPH: graph, WEIGHTS: safetensors.torch.save(weights)}
-    libraries = ("torch", "onnxruntime", *pipeline.libraries)
-    fitted = Fitted(recipe, pipeline.normalizer, pipeline.scorer, files, libraries, history)
-    if recipe.has(Pretrained):
-        return try_int8(fitted, job, kept["dev_micro_f1"])
-    return fitted
+    files[NORMALIZER] = pipeline.normalizer.to_bytes()
+    job, libraries = replace(job, recipe=recipe), ("torch", "onnxruntime", *pipeline.libraries)
+    bundle = new_bundle(job, pipeline.scorer, files, libraries, history=history)
+    return (
+        _inputs(job).try_int8(bundle, job, kept["dev_micro_f1"])
+        if recipe.has(Pretrained)
+        else bundle
+    )
 
 
-def _prepare(job: Job) -> InputPipeline:
-    if job.recipe.has(Pretrained):
-        from fenlei.fitting.neural import encoder as front_encoder
-
-        return front_encoder.prepare(job)
-    from fenlei.fitting.neural import table as front_table
-
-    return front_table.prepare(job)
+def _inputs(job: Job) -> ModuleType:
+    """transformers is slow to import, so only a network that has an encoder does."""
+    return import_module(
+        f"fenlei.fitting.neural.{'encoder' if job.recipe.has(Pretrained) else 'table'}"
+    )
 
 
 def _examples(pipeline: InputPipeline, data: Dataset, job: Job) -> Examples:
-    return Examples(
-        pipeline.featurizer(pipeline.normalizer(data.texts)), targets_of(data, job.labels)
-    )
+    return Examples(pipeline.featurizer(pipeline.normalizer(data.texts)), job.targets(data))
 
 
 def _note_cut_texts(pipeline: InputPipeline, train: Examples, job: Job) -> None:
     text, share = pipeline.scorer.text, train.sequences.is_cut.mean()
-    advice = " To read more of them, raise max_length or windows with --set." if share else ""
+    advice = " To read more of them, raise max_length or windows with `settings=`." if share else ""
     shown = "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
     job.progress.note(
         f"The limit of {text.max_length * text.windows:,} tokens cuts {shown} of the training "
@@ -116,8 +115,8 @@ def _trainer(
     checkpoint = Checkpoint(job.checkpoint, _identity(job, recipe)) if job.checkpoint else None
     cache_mb = recipe.section(Pretrained).cache_mb if recipe.has(Pretrained) else 0
     runner = Runner(network, device, schedule.settings.precision, cache_mb)
-    loss = loss_for(recipe.parts[-1], job.train.is_multilabel)
-    trainer = Trainer(runner, loss, schedule, data, job.seed, checkpoint)
+    loss = loss_for(recipe.parts[-1], job.task)
+    trainer = Trainer(job.task, runner, loss, schedule, data, job.seed, checkpoint)
     if checkpoint and checkpoint.path.exists() and job.resume:
         with job.progress.task(f"Resuming from {checkpoint.path}", None):
             trainer.restore(checkpoint.load())
@@ -125,7 +124,7 @@ def _trainer(
     elif checkpoint and checkpoint.path.exists():
         warn(
             f"{checkpoint.path}: holds an unfinished run, which this one will replace. To go "
-            "on with it, stop and add --resume."
+            "on with it, stop and add `resume=True`."
         )
     elif job.resume:
         job.progress.note("There is no checkpoint to resume from, so training starts afresh.")

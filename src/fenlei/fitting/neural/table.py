@@ -10,7 +10,7 @@ from fenlei.bundle.manifest import VOCABULARY, NetworkSpec
 from fenlei.data.vectors import read_vectors
 from fenlei.errors import DataError
 from fenlei.fitting.job import Job, fit_normalizer
-from fenlei.fitting.neural.pipeline import InputPipeline
+from fenlei.fitting.neural import InputPipeline
 from fenlei.nn.embedders import TableEmbedder
 from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.tokens import TokenFeaturizer, TokenSpec, Unit
@@ -84,7 +84,8 @@ def _pretrained(
     if not found:
         raise DataError(
             f"{job.vectors}: has a vector for none of the {len(known):,} tokens of this data. Use "
-            "vectors of its language, or --set tokens=word or tokens=char to match the file."
+            "vectors of its language, or match the file with `settings={'tokens': 'word'}` or "
+            "`settings={'tokens': 'char'}`."
         )
     ids = np.array([known[token] for token in found])
     job.progress.note(

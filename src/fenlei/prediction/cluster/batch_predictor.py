@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from fenlei.bundle.storage import slimmed
 from fenlei.errors import DataError, suggest
-from fenlei.inference.answers import check_choice
 from fenlei.inference.model import Model, load
 from fenlei.prediction.output import AnswerColumns
 from fenlei.tables.table import cell_text
+from fenlei.task import check_choice
 
 
 class BatchPredictor:

@@ -5,20 +5,17 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from fenlei.bundle.storage import slimmed
+from fenlei.data.streams import open_texts
 from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
-from fenlei.extras import require_extra
 from fenlei.files import StrPath, check_writable, is_litter, staged_folder
-from fenlei.inference.answers import check_choice
 from fenlei.inference.model import Model
 from fenlei.prediction.cluster.file_parts import PartWriter, Report, read_parts, unpacked
-from fenlei.prediction.cluster.ray_session import LOCAL, ray_session
-from fenlei.progress import SILENT, Progress
+from fenlei.prediction.cluster.ray_session import ray_session
+from fenlei.progress import Progress
 from fenlei.tables.options import ReadOptions
-from fenlei.workflows.inputs import Reading, as_model, reading_as
-from fenlei.workflows.predict import chunk_size, open_texts
 
 FORMATS = ("parquet", "jsonl", "csv", "tsv")
 
@@ -26,38 +23,29 @@ _CHUNKS_IN_A_PART = 4
 _BLOCK_BYTES = 50_000  # less than a part, so that Ray hands each on as it comes
 
 
-def predict_on_ray(
-    model: Model | StrPath,
+def answer_files(
+    model: Model,
     files: StrPath | Iterable[StrPath],
     output: StrPath,
+    options: ReadOptions,
+    progress: Progress,
     *,
-    address: str = LOCAL,
-    format: str = FORMATS[0],
-    top_k: int = 1,
-    min_score: float = 0.0,
-    threads: int = 1,
-    progress: Progress = SILENT,
-    **reading: Unpack[Reading],
+    address: str,
+    format: str,
+    choice: tuple[int, float],
+    threads: int,
 ) -> int:
-    """`predict_file` for files, folders or patterns. Returns the number of rows.
-
-    `output` becomes a folder of parts, which in order of name hold the rows in the input's order.
-    Each worker has `threads` cores.
-    """
-    require_extra("ray", "Prediction on Ray")
-    check_choice(top_k, min_score)
+    """`choice` is `top_k` and `min_score`."""
     if format not in FORMATS:
         raise SettingsError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
     paths = _find([files] if isinstance(files, str | os.PathLike) else files)
     _check_output(output)
-    model = as_model(model)
-    options = reading_as(model, ReadOptions(**reading))
-    with open_texts(paths[0], None, options, progress):
+    with open_texts(paths[0], options, progress):
         pass  # so that a wrong column is refused before Ray starts
-    size = _CHUNKS_IN_A_PART * chunk_size(model)
+    size = _CHUNKS_IN_A_PART * model.scorer.batch_texts
     with staged_folder(Path(output)) as staged, ray_session(address):
         parts = _parts(paths, {"options": options, "size": size, "ending": format})
-        reports = _answer(parts, model, threads, (staged, top_k, min_score))
+        reports = _answer(parts, model, threads, (staged, *choice))
         rows = dict(_followed(reports, sum(path.stat().st_size for path in paths), progress))
         for leftover in staged.glob(".*.partial"):  # of a killed worker
             leftover.unlink()
@@ -90,7 +78,7 @@ def _on_disk(name: StrPath) -> Path:
     path = Path(name)
     if len(path.parts) > 1 and path.parts[0].endswith(":") and not path.drive:
         raise SettingsError(
-            f"{name}: --ray takes paths that every machine mounts. For object storage, use Ray's "
+            f"{name}: Ray takes paths that every machine mounts. For object storage, use Ray's "
             "own readers and writers with fenlei.BatchPredictor."
         )
     return path
@@ -101,7 +89,7 @@ def _check_output(output: StrPath) -> None:
     check_writable(folder)
     is_taken = folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
     if is_taken or folder.resolve() == Path.cwd():
-        raise SettingsError(f"{output}: is in use. Give --output a new or empty folder.")
+        raise SettingsError(f"{output}: is in use. Give `output=` a new or empty folder.")
 
 
 def _parts(paths: Sequence[Path], how: dict[str, Any]) -> Any:

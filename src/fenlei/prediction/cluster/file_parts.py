@@ -11,14 +11,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from fenlei.data.streams import TextStream, open_texts
 from fenlei.errors import FenleiError, FenleiWarning
 from fenlei.prediction.cluster.batch_predictor import on_worker
+from fenlei.prediction.output import write_answers
 from fenlei.progress import SILENT
 from fenlei.tables.columns import Roles
 from fenlei.tables.formats.parquet import types_of
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import Row
-from fenlei.workflows.predict import TextStream, open_texts, write_answers
 
 Batch = dict[str, Any]
 
@@ -52,7 +53,7 @@ def read_parts(batch: Batch, options: ReadOptions, size: int, ending: str) -> It
 
 def _parts_of(path: Path, options: ReadOptions, size: int, pattern: str) -> Iterator[_Part]:
     try:
-        with open_texts(path, None, options, SILENT) as stream:
+        with open_texts(path, options, SILENT) as stream:
             table, done, whole = stream.roles.table, 0.0, path.stat().st_size
             for number, (rows, _) in enumerate(replace(stream, size=size).chunks()):
                 if not table.types:  # the first part's types hold for the rest
@@ -89,7 +90,7 @@ class PartWriter:
             try:
                 if not self._folder.is_dir():
                     raise FenleiError(
-                        f"{self._folder.parent}: a worker cannot see it. Put --output on storage "
+                        f"{self._folder.parent}: a worker cannot see it. Put `output=` on storage "
                         "that every machine mounts at the same path."
                     )
                 write_answers(self._model, stream, path, self._top_k, self._min_score)

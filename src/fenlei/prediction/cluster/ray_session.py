@@ -62,7 +62,7 @@ def _check_reachable(address: str) -> None:
 def _cannot_join(address: str, cause: str) -> SettingsError:
     return SettingsError(
         f"Cannot join Ray at {address}: {cause.rstrip('.')}. On a machine of the cluster, give "
-        "--ray auto or the head's HOST:PORT; --ray alone starts a local one."
+        "`address='auto'` or the head's HOST:PORT; `address='local'` starts a local one."
     )
 
 

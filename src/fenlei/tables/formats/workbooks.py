@@ -77,7 +77,7 @@ def _choose_sheet(path: Path, sheets: dict[str, Any], wanted: str | None) -> Any
     }
     chosen = max(sizes, key=lambda name: min(sizes[name], _TABLE_ROWS // 2))  # not a cover sheet
     if others := [name for name in sizes if sizes[name] and name != chosen]:
-        warn(f"{path}: reading sheet {chosen!r} and not {some(others)}. Choose with --sheet.")
+        warn(f"{path}: reading sheet {chosen!r} and not {some(others)}. Choose with `sheet=`.")
     return sheets[chosen]
 
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from fenlei.arrays import Floats, Targets, membership
-from fenlei.evaluation.selection import calibrated_error
+from fenlei.arrays import Floats, Targets
 from fenlei.progress import Advance, Progress
-from fenlei.training.balance import row_weights
+from fenlei.task import Task
 from fenlei.training.linear.svm import PASSES, SvmSolver
 from fenlei.zoo.settings import Solver
 
@@ -27,9 +26,9 @@ class LinearFit:
 
 
 def fit_linear(
+    task: Task,
     train: tuple[csr_array, Targets],
     dev: tuple[csr_array, Targets],
-    label_count: int,
     settings: Solver,
     seed: int,
     progress: Progress,
@@ -39,17 +38,17 @@ def fit_linear(
 
     `soft_targets` (rows, labels) are probabilities to learn in place of the training targets.
     """
-    features, targets = train
+    (features, targets), label_count = train, len(task.labels)
     dev_features, dev_targets = dev
     if settings.c != "auto":
         costs = [settings.c]
     else:
         costs = [2.0, 0.5] if len(targets) <= _MOST_ROWS_TO_SEARCH else [2.0]
     # Naive Bayes sets labels against each other, so it has no say where a text can have several.
-    shares: tuple[float, ...] = _BAYES_WEIGHTS if targets.ndim == 1 else (0.0,)
-    shares = shares if settings.bayes == "auto" or targets.ndim > 1 else (settings.bayes,)
-    wanted = membership(targets, label_count) if soft_targets is None else soft_targets
-    emphasis = row_weights(targets, settings.class_weights)
+    shares = _BAYES_WEIGHTS if settings.bayes == "auto" else (settings.bayes,)
+    shares = shares if task.is_exclusive else (0.0,)
+    wanted = task.flags(targets) if soft_targets is None else soft_targets
+    emphasis = task.row_weights(targets, settings.class_weights)
     variances, bayes_weights = _priors(features, csr_array(wanted, dtype=np.float32))
     solver = SvmSolver(features, seed)
 
@@ -72,15 +71,15 @@ def fit_linear(
             return next(candidates(advance))
         return min(
             candidates(advance),
-            key=lambda fit: calibrated_error(dev_features @ fit.weights + fit.bias, dev_targets),
+            key=lambda fit: task.error(dev_features @ fit.weights + fit.bias, dev_targets),
         )
 
 
 def _priors(features: csr_array, members: csr_array) -> tuple[Floats, Floats]:
-    """What counting alone says of each (column, label): its SVM variances and its Bayes weight.
+    """What counting says of each (column, label): a prior variance and a Bayes weight.
 
-    Freedom is IDF times the absolute log-count ratio, after Wang and Manning's NBSVM. It averages
-    1 over the data, so that `c` keeps its usual meaning.
+    The variance is IDF times the absolute log-count ratio, after Wang and Manning's NBSVM. It
+    averages 1 over the data, so that `c` keeps its usual meaning.
     """
     frequency = np.bincount(features.indices, minlength=features.shape[1])[:, None]
     idf = 1 + np.log((1 + features.shape[0]) / (1 + frequency))

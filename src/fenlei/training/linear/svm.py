@@ -38,8 +38,8 @@ class SvmSolver:
     ) -> tuple[Floats, Floats]:
         """Weights (columns, labels) and biases for `wanted` (rows, labels): flags or probabilities.
 
-        A weight is penalised by its square over its `variances` (columns, labels), and a row's
-        errors by its `costs` (rows,). A probability p asks for the margin |2p - 1|, in place of 1.
+        A weight is penalised by its square over its entry in `variances` (columns, labels), and
+        a row's errors by its `costs` (rows,). A probability p asks for the margin |2p - 1|, not 1.
         """
         aims = 2 * wanted.astype(np.float32) - 1
         signs, margins = np.where(aims > 0, np.float32(1), np.float32(-1)), np.abs(aims)

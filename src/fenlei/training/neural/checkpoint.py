@@ -46,7 +46,7 @@ class Checkpoint:
         self._due = now + max(_LEAST_SECONDS_BETWEEN, (now - started) / _MOST_SHARE_OF_TIME)
 
     def load(self) -> dict[str, Any]:
-        remedy = "Run it as it was started, or leave out --resume to start afresh."
+        remedy = "Run it as it was started, or leave out `resume=` to start afresh."
         try:
             with safetensors.safe_open(self.path, "pt") as file:
                 notes = file.metadata()
@@ -66,5 +66,5 @@ class Checkpoint:
                 )
         except (safetensors.SafetensorError, KeyError, TypeError) as error:
             raise SettingsError(
-                f"{self.path}: is damaged ({error}). Leave out --resume to start afresh."
+                f"{self.path}: is damaged ({error}). Leave out `resume=` to start afresh."
             ) from None

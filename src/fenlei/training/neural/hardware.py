@@ -20,7 +20,7 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device(next(kind for kind, there in available.items() if there))
     if not available[name]:
-        raise SettingsError(f"torch finds no {name} device on this machine. Use --device cpu.")
+        raise SettingsError(f"torch finds no {name} device on this machine. Use `device='cpu'`.")
     return torch.device(name)
 
 
@@ -85,6 +85,6 @@ def explain_memory(schedule: Schedule) -> Iterator[None]:
             raise
         raise TrainingError(
             f"The device ran out of memory. Lower micro_batch (now {schedule.micro_batch}) with "
-            "--set and add --resume: any checkpoint is kept, and the batch stays the same size. A "
-            "lower max_length saves memory too, but starts afresh."
+            "`settings=` and add `resume=True`: any checkpoint is kept, and the batch stays the "
+            "same size. A lower max_length saves memory too, but starts afresh."
         ) from error

@@ -11,14 +11,14 @@ from accelerate import Accelerator
 
 from fenlei.arrays import Floats, Ints, Targets
 from fenlei.errors import TrainingError
-from fenlei.evaluation.selection import dev_scores
+from fenlei.evaluation.metrics import score
 from fenlei.nn.network import Network
 from fenlei.progress import Advance, Progress, with_estimate
+from fenlei.task import Task
 from fenlei.text.sequences import Sequences
-from fenlei.training.balance import row_weights
 from fenlei.training.neural.checkpoint import Checkpoint
 from fenlei.training.neural.hardware import explain_memory, random_states, set_random_states
-from fenlei.training.neural.optimization import Loss, build_optimizers
+from fenlei.training.neural.optimization import Loss, Weights, build_optimizers
 from fenlei.training.neural.runner import Runner
 from fenlei.training.neural.schedule import (
     Epoch,
@@ -28,7 +28,6 @@ from fenlei.training.neural.schedule import (
     has_stalled,
     shuffled_batches,
 )
-from fenlei.training.neural.weights import Weights
 
 _AVERAGES_PER_EPOCH = 20
 
@@ -37,9 +36,7 @@ _AVERAGES_PER_EPOCH = 20
 class Examples:
     sequences: Sequences
     targets: Targets
-    soft_targets: Floats | None = (
-        None  # (texts, labels): probabilities to learn in place of `targets`
-    )
+    soft_targets: Floats | None = None  # (texts, labels): probabilities to learn instead
 
 
 @dataclass
@@ -58,6 +55,7 @@ class Trainer:
 
     def __init__(
         self,
+        task: Task,
         runner: Runner,
         loss: Loss,
         schedule: Schedule,
@@ -66,14 +64,14 @@ class Trainer:
         checkpoint: Checkpoint | None,
     ) -> None:
         self._runner, self._loss, self._schedule, self._seed = runner, loss, schedule, seed
-        self._train, self._dev = data
+        self._task, (self._train, self._dev) = task, data
         self._settings, self._checkpoint = schedule.settings, checkpoint
         counts, soft_targets = self._train.sequences.counts, self._train.soft_targets
         targets = self._train.targets.repeat(counts, axis=0)
         self._targets = torch.from_numpy(
             targets if soft_targets is None else soft_targets.repeat(counts, 0)
         )
-        self._emphasis = torch.from_numpy(row_weights(targets, self._settings.class_weights))
+        self._emphasis = torch.from_numpy(task.row_weights(targets, self._settings.class_weights))
         self._weights = Weights(runner.network, self._settings.averaging)
         # Accelerate's own device and precision are fixed for the process at first use; ours
         # belong to the run.
@@ -82,9 +80,7 @@ class Trainer:
         self._optimizers = [self._accelerator.prepare(optimizer) for optimizer in optimizers]
         self._at = _Position()
         self._pace = Pace(schedule.steps, None)
-        self._chooser = "macro_f1" if self._settings.select == "macro_f1" else "accuracy"
-        if self._chooser == "accuracy" and targets.ndim > 1:
-            self._chooser = "micro_f1"
+        self._chooser = "macro_f1" if self._settings.select == "macro_f1" else task.headline
 
     def fit(self, progress: Progress, deadline: float | None) -> tuple[Network, list[Epoch]]:
         """The network of the best epoch, on the CPU, and every epoch's figures."""
@@ -198,12 +194,12 @@ class Trainer:
             logits = self._runner.score(self._dev.sequences)
         dev_loss = self._loss(torch.from_numpy(logits), torch.from_numpy(targets)).mean().item()
         self._check_finite(dev_loss)
-        scores = dev_scores(logits, targets)
+        scores = vars(score(self._task.best_outcomes(logits, targets)))
         epoch = {
             "epoch": len(at.history) + 1,
             "train_loss": at.loss / at.windows,
             "dev_loss": dev_loss,
-            **{f"dev_{name}": value for name, value in scores.items()},
+            **{f"dev_{name}": scores[name] for name in ("accuracy", "macro_f1", "micro_f1")},
             "dev_score": scores[self._chooser],
             "seconds": at.seconds,
         }
@@ -218,7 +214,7 @@ class Trainer:
             raise TrainingError(
                 f"The loss stopped being finite in epoch {len(self._at.history) + 1}, so no model "
                 f"was saved. Lower learning_rate (now {self._settings.learning_rate:g}) and "
-                f"embedder_rate (now {self._settings.embedder_rate}) with --set, or try --set "
-                "precision=float32."
+                f"embedder_rate (now {self._settings.embedder_rate}) in `settings=`, or try "
+                "`settings={'precision': 'float32'}`."
             )
         return loss

@@ -1,6 +1,7 @@
-"""What training minimises, and which optimiser moves which weights."""
+"""Moving a network's weights: the loss, the optimisers, and a running average of the result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -10,27 +11,26 @@ from torch.nn import functional
 
 from fenlei.nn.embedders import TableEmbedder
 from fenlei.nn.network import Network
+from fenlei.task import Task
 from fenlei.zoo import parts
 from fenlei.zoo.settings import Training
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-def loss_for(head: parts.Part, is_multilabel: bool = False) -> Loss:
+def loss_for(head: parts.Part, task: Task) -> Loss:
     """From logits (batch, labels) and targets to each row's loss (batch,).
 
     Targets are label numbers (batch,), or flags or probabilities (batch, labels).
     """
-    match head:
-        case parts.LinearHead() if is_multilabel:
-            return _ranking_loss
-        case parts.LinearHead():
-            return partial(
-                functional.cross_entropy, label_smoothing=head.label_smoothing, reduction="none"
-            )
-        case parts.CapsuleHead():
-            return partial(margin_loss, head=head)
-    raise TypeError(f"{head!r} is not a head")
+    if isinstance(head, parts.CapsuleHead):
+        return partial(margin_loss, head=head)
+    assert isinstance(head, parts.LinearHead)
+    smoothed = partial(
+        functional.cross_entropy, label_smoothing=head.label_smoothing, reduction="none"
+    )
+    losses: dict[str, Loss] = {"cross_entropy": smoothed, "ranking": _ranking_loss}
+    return losses[task.loss]
 
 
 def _ranking_loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -83,3 +83,47 @@ def _groups(weights: list[nn.Parameter], peak: float, decay: float) -> list[dict
         for is_matrix in (True, False)
         if (members := [weight for weight in weights if (weight.ndim > 1) == is_matrix])
     ]
+
+
+class Weights:
+    """With `decay` 0 there is no average, and the network's own weights stand for it."""
+
+    def __init__(self, network: nn.Module, decay: float) -> None:
+        self._decay = decay
+        self.current: list[Tensor] = [w for w in network.parameters() if w.requires_grad]
+        self.average = _copy(self.current) if decay else []
+        self.best: list[Tensor] = []
+        self.updates = 0
+
+    @torch.no_grad()
+    def update_average(self) -> None:
+        # The decay starts low, so that the untrained weights are soon forgotten.
+        decay = min(self._decay, self.updates / (self.updates + 10))
+        self.updates += 1
+        for mean, weight in zip(self.average, self.current, strict=False):
+            mean.lerp_(weight, 1 - decay)
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Put the average in the network for a while."""
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def keep_as_best(self) -> None:
+        self.best = _copy(self.average or self.current)
+
+    @torch.no_grad()
+    def load(self, weights: list[Tensor]) -> None:
+        for weight, value in zip(self.current, weights, strict=True):
+            weight.copy_(value)
+
+    def _swap(self) -> None:
+        for mean, weight in zip(self.average, self.current, strict=False):
+            mean.data, weight.data = weight.data, mean.data
+
+
+def _copy(weights: list[Tensor]) -> list[Tensor]:
+    return [weight.detach().clone() for weight in weights]

@@ -1,0 +1,75 @@
+"""What `auto` is asked for, and the constants by which it divides its time."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from fenlei.config import Settings
+from fenlei.errors import SettingsError, suggest
+from fenlei.zoo.parts import Pretrained
+from fenlei.zoo.recipe import Preset
+from fenlei.zoo.registry import RECIPES
+from fenlei.zoo.settings import Balance, NonNegative
+
+OVERRUN = 1.03  # work is stopped here; saving has the rest of the promised 110%
+TORCH_SECONDS = 15  # to import it, and export a small graph
+RATE_MARGIN = 1.3
+# An encoder adds little before it has met this many rows, and this share of them all.
+FEWEST_EXAMPLES, LEAST_SHARE = 800, 0.05
+ENCODER_DEV_ROWS = 150  # they only calibrate it; the blend is judged on all
+SCORING_SHARE = 0.15  # of the time, at most, for the encoder's answers to dev and test
+# Of the time left, what `fast` may take: before an encoder, before a student, or as the last step.
+FAST_SHARES = {"encoder": 0.25, "student": 0.4, "last": 0.9}
+
+_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+_MEGABYTES = {"": 1, "kb": 1e-3, "k": 1e-3, "mb": 1, "m": 1, "gb": 1e3, "g": 1e3}
+_TERM = re.compile(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*")
+
+
+def _in(units: Mapping[str, float], examples: str) -> BeforeValidator:
+    def parse(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = value.strip().lower()
+        terms = _TERM.findall(text)
+        named = [unit for _, unit in terms]
+        is_vague = "" in named and len(named) > 1  # 1h30
+        if not terms or _TERM.sub("", text) or is_vague or not units.keys() >= set(named):
+            raise ValueError(f"write it like {examples}")
+        return sum(float(number) * units[unit] for number, unit in terms)
+
+    return BeforeValidator(parse)
+
+
+Seconds = Annotated[float, _in(_SECONDS, "90s, 20m or 1h30m"), Field(gt=0)]
+Megabytes = Annotated[float, _in(_MEGABYTES, "500kB, 50MB or 1GB"), Field(ge=0)]
+
+
+class Constraints(Settings):
+    time_budget: Seconds = 600
+    """Seconds for the whole run, or as in 20m; the same as `time_budget=`."""
+    min_rate: NonNegative = 0
+    """Texts per second that the model must reach on this machine; the same as `min_rate=`."""
+    max_size: Megabytes = 0
+    """Above 0, the most megabytes that the model may take; the same as `max_size=`."""
+    class_weights: Balance = "none"
+    """Weigh rows against their label's frequency, or against its square root."""
+
+
+AUTO = Preset(
+    "auto",
+    "Tries ngram, fast, a pretrained encoder, blends and a student, as time allows",
+    suits="the best model within `time_budget=`, `min_rate=` and `max_size=`",
+    paper=None,
+    sections={"search": Constraints(), "encoder": Pretrained()},
+)
+MODELS: dict[str, Preset] = {AUTO.name: AUTO, **RECIPES}
+
+
+def get_model(name: str) -> Preset:
+    """A recipe, or the search over them."""
+    if name.lower() not in MODELS:
+        raise SettingsError(f"There is no model named {name!r}. {suggest(name, MODELS)}")
+    return MODELS[name.lower()]

@@ -1,0 +1,47 @@
+"""The scorer whose members are models, each handing its least certain texts on to the next."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fenlei.arrays import Bools, Floats
+from fenlei.bundle.manifest import Stage
+from fenlei.inference.scorer import Scored, Scorer
+from fenlei.task import Task
+
+
+class Blend(Scorer):
+    """Each member comes with its calibrated task, and each after the first has a stage."""
+
+    def __init__(self, members: Sequence[tuple[Scorer, Task]], stages: Sequence[Stage]) -> None:
+        self._members, self._stages = members, stages
+        self.normalizer = members[0][0].normalizer
+        self.units_read = max(scorer.units_read for scorer, _ in members)
+        self.is_slow = any(scorer.is_slow for scorer, _ in members)
+        self.batch_texts = 2048 if self.is_slow else Scorer.batch_texts
+
+    def logits(self, texts: list[str]) -> Scored:
+        (logits, known), rows = self._ask(0, texts), np.arange(len(texts))
+        for number, stage in enumerate(self._stages, start=1):
+            rows = rows[self._members[0][1].certainty(logits[rows]) < stage.threshold]
+            answers = self._ask(number, [texts[row] for row in rows.tolist()])
+            logits[rows], known[rows] = mix((logits[rows], known[rows]), answers, stage.weight)
+        return logits, known
+
+    def hands_on(self, texts: list[str]) -> Bools:
+        return self._members[0][1].certainty(self._ask(0, texts)[0]) < self._stages[0].threshold
+
+    def embed(self, texts: list[str]) -> Floats | None:
+        found = (scorer.embed(texts) for scorer, _ in self._members)
+        return next((vectors for vectors in found if vectors is not None), None)
+
+    def _ask(self, number: int, texts: list[str]) -> Scored:
+        scorer, task = self._members[number]
+        logits, known = scorer.logits(texts)
+        return task.scaled(logits, known), known
+
+
+def mix(first: Scored, second: Scored, weight: float) -> Scored:
+    """Where only one of the two can read a text, that one answers it."""
+    shares = np.where(first[1], np.float32(weight), 1)[:, None] * second[1][:, None]
+    return (1 - shares) * first[0] + shares * second[0], first[1] | second[1]

@@ -1,0 +1,72 @@
+"""The scorers that run a network's ONNX graph."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fenlei.arrays import Floats
+from fenlei.bundle.manifest import GRAPH, TOKENIZER, VOCABULARY
+from fenlei.bundle.storage import Bundle
+from fenlei.inference.scorer import CharacterScorer
+from fenlei.text.normalize import Characters
+from fenlei.text.sequences import Sequences
+from fenlei.text.tokens import TokenFeaturizer
+
+# Small batches keep a layer's output in the processor's cache for the next.
+_BATCH_TOKENS = 512
+
+
+class NetworkScorer(CharacterScorer):
+    batch_texts = 1024
+    _padded = True
+
+    def __init__(self, bundle: Bundle, spec: Any, threads: int | None) -> None:
+        import onnxruntime
+
+        super().__init__(bundle)
+        self.units_read = spec.text.max_length * spec.text.windows
+        self._featurizer = self._read(bundle, spec)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or 0
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it would keep a plan for every shape met
+        self._session = onnxruntime.InferenceSession(
+            bundle.files[GRAPH], options, providers=["CPUExecutionProvider"]
+        )
+
+    def _read(self, bundle: Bundle, spec: Any) -> Callable[[Characters], Sequences]:
+        self.units_read *= 2 if spec.text.unit == "chinese-words" else 1
+        return TokenFeaturizer(spec.text, json.loads(bundle.files[VOCABULARY]))
+
+    def _logits(self, chunk: Characters) -> Floats:
+        return self._run("logits", chunk)
+
+    def embed(self, texts: list[str]) -> Floats:
+        vectors = [
+            self._run("representation", chunk) * self.normalizer.has_known(chunk)[:, None]
+            for chunk in self.normalizer.chunks(texts or [""])
+        ]
+        return np.concatenate(vectors)[: len(texts)]
+
+    def _run(self, output: str, chunk: Characters) -> Floats:
+        sequences = self._featurizer(chunk)
+        batches = list(sequences.by_length(_BATCH_TOKENS, padded=self._padded))
+        results = [
+            self._session.run([output], {"token_ids": token_ids, "mask": mask})[0]
+            for token_ids, mask in map(sequences.pad, batches)
+        ]
+        return sequences.combine(np.concatenate(results)[np.argsort(np.concatenate(batches))])
+
+
+class EncoderScorer(NetworkScorer):
+    batch_texts = 512
+    is_slow = True
+
+    def _read(self, bundle: Bundle, spec: Any) -> Callable[[Characters], Sequences]:
+        from fenlei.text.subwords import SubwordFeaturizer
+
+        # Padding changes the order of sums, and int8's rounding would magnify the difference.
+        self._padded = not spec.int8
+        return SubwordFeaturizer(spec.text, bundle.files[TOKENIZER].decode())

@@ -1,0 +1,80 @@
+"""The seam between a model and whatever computes its logits."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fenlei.arrays import Bools, Floats
+from fenlei.bundle.manifest import NORMALIZER
+from fenlei.bundle.storage import Bundle
+from fenlei.progress import Progress
+from fenlei.text.normalize import Characters, Normalizer
+
+# Uncalibrated logits (texts, labels), and whether each text holds anything known.
+Scored = tuple[Floats, Bools]
+
+_SLOW_CHARACTERS = 8000
+
+
+class Scorer(ABC):
+    """Texts to logits. The rest is optional. Code outside does not ask which kind it has."""
+
+    normalizer: Normalizer
+    batch_texts = 4096  # in a call: enough to batch well, few enough for progress to move
+    is_slow = False  # as a pretrained encoder is
+    is_exact = False  # whether it gives `contributions`
+    units_read = sys.maxsize  # about how many characters, or spaced words, of a text count
+
+    @abstractmethod
+    def logits(self, texts: list[str]) -> Scored: ...
+
+    def embed(self, texts: list[str]) -> Floats | None:
+        """(texts, dim): the vectors that it classifies, if it has any."""
+        return None
+
+    def contributions(self, text: Characters, direction: Floats) -> Floats:
+        """What each code of one text adds to `logits @ direction`."""
+        raise NotImplementedError
+
+    def hands_on(self, texts: list[str]) -> Bools | None:
+        """Which texts go past its first member, if it has members."""
+        return None
+
+    def slices(self, texts: Sequence[str]) -> Iterator[slice]:
+        """`batch_texts` at a time; a slow scorer gets fewer of longer texts."""
+        size = self.batch_texts
+        if self.is_slow:
+            size = max(32, min(size, _SLOW_CHARACTERS * len(texts) // (1 + sum(map(len, texts)))))
+        return (slice(start, start + size) for start in range(0, len(texts), size))
+
+    def score_rows(self, texts: list[str], progress: Progress) -> Scored:
+        """`logits`, with progress."""
+        results = []
+        with progress.task(f"Scoring {len(texts):,} rows", len(texts)) as advance:
+            for rows in self.slices(texts):
+                results.append(self.logits(texts[rows]))
+                advance(len(results[-1][0]))
+        logits, known = zip(*results, strict=True)
+        return np.concatenate(logits), np.concatenate(known)
+
+
+class CharacterScorer(Scorer):
+    """One that reads normalised characters, a chunk of texts at a time."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.normalizer = Normalizer.from_bytes(bundle.files[NORMALIZER])
+        self._label_count = len(bundle.manifest.labels)
+
+    @abstractmethod
+    def _logits(self, chunk: Characters) -> Floats: ...
+
+    def logits(self, texts: list[str]) -> Scored:
+        logits = np.empty((len(texts), self._label_count), np.float32)
+        known, start = np.empty(len(texts), bool), 0
+        for chunk in self.normalizer.chunks(texts):
+            rows = slice(start, start := start + len(chunk))
+            logits[rows], known[rows] = self._logits(chunk), self.normalizer.has_known(chunk)
+        logits[~known] = 0
+        return logits, known

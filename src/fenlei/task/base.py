@@ -1,0 +1,163 @@
+"""What every task does: it owns the labels, the targets, the link function and the decision."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from fenlei.arrays import Bools, Floats, Ints, Targets
+from fenlei.config import Frozen
+from fenlei.errors import SettingsError
+from fenlei.task.outcomes import Outcomes as Outcomes
+
+# A row's one label; or, where a text can have several, all of them in order, perhaps none.
+Label = str | tuple[str, ...]
+
+_BALANCE_POWERS = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}
+
+
+def names_of(label: Label) -> tuple[str, ...]:
+    return (label,) if isinstance(label, str) else label
+
+
+def check_choice(top_k: int, min_score: float) -> None:
+    if top_k < 1:
+        raise SettingsError(f"`top_k=` is {top_k}. Ask for at least 1 label.")
+    if not 0 <= min_score <= 1:
+        raise SettingsError(f"`min_score=` is {min_score}. Give a probability from 0 to 1.")
+
+
+class Calibration(Frozen):
+    """`thresholds` is there only where a text can have several labels."""
+
+    temperature: Annotated[float, Field(gt=0)] = 1.0
+    shift: float = 0.0
+    thresholds: list[float] | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`label` is the best label given, or None; `top` holds labels and scores, best first.
+
+    Where a text can have several labels, `labels` is all that are given, and `top` is no shorter.
+    """
+
+    label: str | None
+    score: float
+    top: list[tuple[str, float]]
+    labels: list[str] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        given = {"label": self.label} if self.labels is None else {"labels": self.labels}
+        top = [{"label": label, "score": score} for label, score in self.top]
+        return {**given, "score": self.score, "top": top}
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    """`logits` are a scorer's own, (texts, labels); `known` says which texts it could read."""
+
+    labels: list[str]
+    calibration: Calibration
+
+    is_exclusive: ClassVar[bool]  # whether evidence for one label counts against the others
+    loss: ClassVar[str]  # that trains a network's linear head
+    headline: ClassVar[str]  # the score by which models are ranked
+    score_titles: ClassVar[Mapping[str, str]]  # the scores to show, the headline first
+    claims: ClassVar[str]  # what a precision counts
+    answer_column: ClassVar[tuple[str, Any]]  # its name in a table, and a value of its type
+    promise: ClassVar[str]  # what the model gives each text, for its card
+
+    @classmethod
+    def over(cls, labels: list[str]) -> Self:
+        """This kind of task for other labels, uncalibrated."""
+        return cls(labels, Calibration())
+
+    @abstractmethod
+    def conform(self, rows: Sequence[Label], source: str) -> Sequence[Label]:
+        """Rows' labels in this task's form. `source` is named if they have no such form."""
+
+    @abstractmethod
+    def targets(self, rows: Sequence[Label]) -> Targets:
+        """Rows' labels as an array. Decisions have the same form."""
+
+    @abstractmethod
+    def pairs(self, targets: Targets) -> tuple[Ints, ...]:
+        """The row and the number of each label that these targets hold."""
+
+    def flags(self, targets: Targets) -> Bools:
+        """(rows, labels)."""
+        flags = np.zeros((len(targets), len(self.labels)), bool)
+        flags[self.pairs(targets)] = True
+        return flags
+
+    def row_weights(self, targets: Targets, balance: str) -> Floats:
+        """Higher for rare labels, with a mean of 1. A row counts as its rarest label."""
+        rows, numbers = self.pairs(targets)
+        counts, weights = np.bincount(numbers), np.ones(len(targets))
+        np.maximum.at(weights, rows, (counts.max() / counts[numbers]) ** _BALANCE_POWERS[balance])
+        return (weights / weights.mean()).astype(np.float32)
+
+    @abstractmethod
+    def calibrated(self, logits: Floats, targets: Targets) -> Self:
+        """This task, with its calibration fitted to held-out rows."""
+
+    @abstractmethod
+    def error(self, logits: Floats, targets: Targets) -> float:
+        """The Brier score once calibrated. It tells models apart on fewer rows than accuracy."""
+
+    def scaled(self, logits: Floats, known: Bools) -> Floats:
+        """Calibrated logits: the scale on which any two models can be mixed."""
+        return (logits / self.calibration.temperature + self.calibration.shift) * known[:, None]
+
+    @abstractmethod
+    def probabilities(self, logits: Floats, known: Bools) -> Floats:
+        """The link function, with the calibration."""
+
+    @abstractmethod
+    def certainty(self, scaled: Floats) -> Floats:
+        """How sure each text's answer is, from calibrated logits."""
+
+    @abstractmethod
+    def odds(self, logits: Floats, label: int) -> Floats:
+        """One label's calibrated log odds for each text, but for a constant."""
+
+    @abstractmethod
+    def direction(self, logits: Floats, label: int) -> Floats:
+        """The gradient of `odds` at one text's logits, (labels,)."""
+
+    @abstractmethod
+    def decide(self, logits: Floats, known: Bools, min_score: float = 0.0) -> Targets:
+        """The one rule from a model's scores to its answers."""
+
+    @abstractmethod
+    def predict(self, logits: Floats, known: Bools, min_score: float = 0.0) -> list[Any]:
+        """The decisions, by name."""
+
+    @abstractmethod
+    def answers(self, logits: Floats, known: Bools, top_k: int, min_score: float) -> list[Answer]:
+        """The decisions, with their scores and the runners-up."""
+
+    @abstractmethod
+    def outcomes(self, rows: Sequence[Label], logits: Floats, known: Bools) -> Outcomes:
+        """The decisions beside the rows' labels, which may include some that the task lacks."""
+
+    @abstractmethod
+    def best_outcomes(self, logits: Floats, targets: Targets) -> Outcomes:
+        """Of a model in training, which has no calibration yet."""
+
+    @abstractmethod
+    def stored(self, decisions: Targets, numbers: Ints) -> list[Any]:
+        """Decisions as JSON values, in which label i is `numbers[i]`."""
+
+    @staticmethod
+    @abstractmethod
+    def replay(targets: Targets, stored: list[Any]) -> Outcomes:
+        """From what `stored` gave. Its numbers may run past those of the targets."""
+
+    def _widened(self, rows: Sequence[Label]) -> Self:
+        unseen = {name for label in set(rows) for name in names_of(label)}.difference(self.labels)
+        return self.over(self.labels + sorted(unseen))

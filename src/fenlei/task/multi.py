@@ -1,0 +1,162 @@
+"""Any number of labels for each text: a sigmoid and a threshold for each label."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from fenlei.arrays import Bools, Floats, Ints, Targets, sigmoid
+from fenlei.task.base import Answer, Calibration, Label, Task, names_of
+from fenlei.task.outcomes import MultiOutcomes
+
+# A label gets a cut-off of its own only on this much evidence; less would be fitting noise.
+_OWN_POSITIVES = 50
+_OWN_GAIN = 0.03
+
+
+class MultiLabel(Task):
+    """Targets are flags, (rows, labels). A text that cannot be read gets probabilities of 0."""
+
+    is_exclusive = False
+    loss = "ranking"
+    headline = "micro_f1"
+    score_titles = {
+        "micro_f1": "micro-F1",
+        "macro_f1": "macro-F1",
+        "accuracy": "whole set right",
+    }
+    claims = "labels"
+    answer_column = ("labels", [""])
+    promise = "any of {} labels"
+
+    @classmethod
+    def over(cls, labels: list[str]) -> Self:
+        return cls(labels, Calibration(thresholds=[0.5] * len(labels)))
+
+    def conform(self, rows: Sequence[Label], source: str) -> Sequence[Label]:
+        return list(map(names_of, rows))
+
+    def targets(self, rows: Sequence[Label]) -> Targets:
+        numbers = {label: number for number, label in enumerate(self.labels)}
+        return _flags([[numbers[name] for name in names_of(row)] for row in rows], len(numbers))
+
+    def pairs(self, targets: Targets) -> tuple[Ints, ...]:
+        return np.nonzero(targets)
+
+    def calibrated(self, logits: Floats, targets: Targets) -> Self:
+        temperature, shift = fit_sigmoid(logits, targets)
+        cutoffs = choose_thresholds(sigmoid(logits.astype(float) / temperature + shift), targets)
+        found = Calibration(temperature=temperature, shift=shift, thresholds=cutoffs)
+        return replace(self, calibration=found)
+
+    def error(self, logits: Floats, targets: Targets) -> float:
+        temperature, shift = fit_sigmoid(logits, targets)
+        return float(np.mean((sigmoid(logits / temperature + shift) - targets) ** 2))
+
+    def probabilities(self, logits: Floats, known: Bools) -> Floats:
+        return sigmoid(self.scaled(logits.astype(np.float64), known)) * known[:, None]
+
+    def certainty(self, scaled: Floats) -> Floats:
+        return sigmoid(np.abs(scaled).min(axis=1))  # that of the weakest decision
+
+    def odds(self, logits: Floats, label: int) -> Floats:
+        return logits[:, label] / self.calibration.temperature
+
+    def direction(self, logits: Floats, label: int) -> Floats:
+        return (np.arange(len(logits)) == label) / self.calibration.temperature
+
+    def decide(self, logits: Floats, known: Bools, min_score: float = 0.0) -> Targets:
+        cutoffs = np.maximum(self.calibration.thresholds or 0.5, min_score)
+        return self.probabilities(logits, known) >= cutoffs
+
+    def predict(self, logits: Floats, known: Bools, min_score: float = 0.0) -> list[Any]:
+        rows, numbers = np.nonzero(self.decide(logits, known, min_score))
+        given: list[list[str]] = [[] for _ in known]
+        best_first = np.argsort(-logits[rows, numbers], kind="stable")
+        for row, number in zip(
+            rows[best_first].tolist(), numbers[best_first].tolist(), strict=True
+        ):
+            given[row].append(self.labels[number])
+        return given
+
+    def answers(self, logits: Floats, known: Bools, top_k: int, min_score: float) -> list[Answer]:
+        answers, given = [], self.decide(logits, known, min_score)
+        for scores, read, flags in zip(
+            self.probabilities(logits, known), known, given, strict=True
+        ):
+            order = np.argsort(-scores, kind="stable")
+            shown = order[flags[order] | (np.arange(len(order)) < top_k)] if read else order[:0]
+            top = [(self.labels[number], float(scores[number])) for number in shown]
+            chosen = [self.labels[number] for number in shown if flags[number]]
+            answers.append(Answer(next(iter(chosen), None), top[0][1] if top else 0.0, top, chosen))
+        return answers
+
+    def outcomes(self, rows: Sequence[Label], logits: Floats, known: Bools) -> MultiOutcomes:
+        task = self._widened(rows)
+        unseen = ((0, 0), (0, len(task.labels) - len(self.labels)))
+        given, scores = self.decide(logits, known), self.probabilities(logits, known)
+        return MultiOutcomes(
+            task.labels, task.targets(rows), np.pad(given, unseen), np.pad(scores, unseen)
+        )
+
+    def best_outcomes(self, logits: Floats, targets: Targets) -> MultiOutcomes:
+        given = logits >= best_cutoff(logits, targets)[0]
+        return MultiOutcomes(self.labels, targets, given, np.ones_like(logits))
+
+    def stored(self, decisions: Targets, numbers: Ints) -> list[Any]:
+        return [numbers[row].tolist() for row in decisions]
+
+    @staticmethod
+    def replay(targets: Targets, stored: list[Any]) -> MultiOutcomes:
+        count = max(targets.shape[1], *(max(row, default=0) + 1 for row in stored))
+        wanted, given = (
+            np.pad(targets, ((0, 0), (0, count - targets.shape[1]))),
+            _flags(stored, count),
+        )
+        return MultiOutcomes(list(map(str, range(count))), wanted, given, np.ones(given.shape))
+
+
+def _flags(rows: list[list[int]], width: int) -> Bools:
+    flags = np.zeros((len(rows), width), bool)
+    for row, numbers in enumerate(rows):
+        flags[row, numbers] = True
+    return flags
+
+
+def fit_sigmoid(logits: Floats, targets: Bools) -> tuple[float, float]:
+    """Temperature and shift for `sigmoid(logits / temperature + shift)`: Platt scaling."""
+    from scipy.optimize import minimize
+
+    scores, positives = logits.astype(np.float64).ravel(), int(targets.sum())
+    soft = np.where(targets.ravel(), 1 - 1 / (positives + 2), 1 / (targets.size - positives + 2))
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        odds = scores * point[0] + point[1]
+        error = sigmoid(odds) - soft
+        return np.sum(np.logaddexp(0, odds) - soft * odds), np.array([error @ scores, error.sum()])
+
+    slope, shift = minimize(loss, [1.0, 0.0], jac=True, bounds=[(0.01, 100), (-100, 100)]).x
+    return float(1 / slope), float(shift)
+
+
+def best_cutoff(scores: Floats, targets: Bools) -> tuple[float, float]:
+    """The one cut-off with the best F1 over all these decisions, and that F1."""
+    positives = int(targets.sum())
+    order = np.argsort(-scores, axis=None, kind="stable")
+    ranked = scores.ravel()[order].astype(np.float64)
+    f1 = 2 * np.cumsum(targets.ravel()[order]) / (np.arange(1, len(order) + 1) + positives)
+    f1[:-1][ranked[:-1] == ranked[1:]] = -1  # equal scores cannot be parted
+    best = int(f1.argmax())
+    return float(ranked[best : best + 2].mean()), float(f1[best])
+
+
+def choose_thresholds(probabilities: Floats, targets: Bools) -> list[float]:
+    shared = best_cutoff(probabilities, targets)[0] if targets.any() else 0.5
+    thresholds = []
+    for scores, wanted in zip(probabilities.T, targets.T, strict=True):
+        own, f1 = best_cutoff(scores, wanted) if wanted.sum() >= _OWN_POSITIVES else (shared, 0)
+        given = scores >= shared
+        before = 2 * np.sum(given & wanted) / max(1, given.sum() + wanted.sum())
+        thresholds.append(own if f1 >= before + _OWN_GAIN else shared)
+    return np.maximum(thresholds, 1e-9).tolist()  # a text that cannot be read scores 0
