@@ -17,14 +17,23 @@ def ngram_hashes(units: Ints, longest: int, seed: int) -> Iterator[Ints]:
 
     The high bits are the well-mixed ones. N-grams that would run past the end hold junk.
     """
-    hashes = (units ^ np.uint32(seed)) * _MULTIPLIER
+    hashes = first_hashes(units, seed)
     yield hashes
     for size in range(2, longest + 1):
-        hashes = hashes ^ (hashes >> 15)
-        following = units[size - 1 :]
-        hashes[: len(following)] += following
-        hashes *= _MULTIPLIER
+        hashes = extended(hashes, units[size - 1 :])
         yield hashes
+
+
+def first_hashes(units: Ints, seed: int) -> Ints:
+    return (units ^ np.uint32(seed)) * _MULTIPLIER
+
+
+def extended(hashes: Ints, following: Ints) -> Ints:
+    """The hashes of n-grams that are longer by the unit which follows each."""
+    hashes = hashes ^ (hashes >> 15)
+    hashes[: len(following)] += following
+    hashes *= _MULTIPLIER
+    return hashes
 
 
 def word_hashes(codes: Ints, starts: Ints, ends: Ints) -> Ints:

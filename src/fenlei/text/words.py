@@ -43,6 +43,13 @@ def spaced_words(characters: Characters) -> tuple[Ints, Ints]:
     return np.flatnonzero(solid[1:] & ~joined) + 1, np.flatnonzero(solid[:-1] & ~joined) + 1
 
 
+def letter_runs(codes: Ints) -> tuple[Ints, Ints]:
+    """Starts and ends of each run of letters, in codes that start and end with a space."""
+    letter = _is_letter(codes)
+    edges = np.flatnonzero(letter[1:] != letter[:-1]) + 1
+    return edges[::2], edges[1::2]
+
+
 def chinese_words(characters: Characters) -> tuple[Ints, Ints]:
     """Starts and ends of rjieba's words. It never joins across a space, so texts stay apart."""
     import rjieba

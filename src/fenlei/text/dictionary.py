@@ -1,0 +1,161 @@
+"""Finding every word of a dictionary in texts, overlapping ones too, without segmenting them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self
+
+import numpy as np
+
+from fenlei.arrays import Floats, Ints, positions_within
+from fenlei.text.hashing import WORD_SEED, extended, first_hashes, ngram_hashes, word_hashes
+from fenlei.text.normalize import SPACE, Characters
+from fenlei.text.words import letter_runs
+
+LONGEST_WORD = 8  # units
+
+# The mean cosine between the words of one text, by which their sum's length is foreseen.
+_COHESION = 0.03
+_BY_LENGTH = np.array([0.35, 1, 1.3])  # a lone character says little, and is often in a word too
+_COMMON = 0xFFFF
+_EMPTY = np.uint64(2**64 - 1)
+
+
+class Dictionary:
+    """A word is a sequence of units. A unit is a run of letters, or any other one character.
+
+    So `iphone`, `a股` and `曼联` are all words, and `phone` is not found inside the first.
+    """
+
+    def __init__(self, words: str) -> None:
+        """`words` are normalised, with one space between them. Each gets the next number."""
+        units, places = _units(np.frombuffer(f" {words} ".encode("utf-32-le"), "<u4"))
+        spaces = np.flatnonzero(units == SPACE)
+        starts, self.sizes = spaces[:-1] + 1, (np.diff(spaces) - 1).astype(np.int32)
+        self.lengths = np.diff(places[spaces]) - 1  # in characters
+        # An entry is a hash, above a word's number counted from 1, above a bit that says whether
+        # a longer word starts so.
+        entries = []
+        for size, hashes in enumerate(ngram_hashes(units, LONGEST_WORD, WORD_SEED), start=1):
+            numbers = np.flatnonzero(self.sizes >= size)
+            values = np.where(self.sizes[numbers] == size, 2 * numbers + 2, 1).astype(np.uint64)
+            entries.append(hashes[starts[numbers]].astype(np.uint64) << 32 | values)
+        ordered = np.sort(np.concatenate(entries))
+        firsts = np.flatnonzero(np.diff(ordered >> 32, prepend=_EMPTY))
+        merged = ordered[np.append(firsts[1:], len(ordered)) - 1] | ordered[firsts] & 1
+        # Each lies at the slot of its hash's high bits, or as soon after as there is room.
+        self._shift = 31 - len(merged).bit_length()
+        ranks = np.arange(len(merged))
+        slots = np.maximum.accumulate((merged >> 32 + self._shift).view(np.int64) - ranks) + ranks
+        self._table = np.full(max(slots[-1], 1 << 32 - self._shift) + 2, _EMPTY)
+        self._table[slots] = merged
+        # Most units are common characters, whose entries are quicker to find by their codes.
+        self._by_code = self._look_up(
+            first_hashes(np.arange(_COMMON + 1, dtype=np.uint32), WORD_SEED)
+        )
+
+    def find(self, characters: Characters) -> tuple[Ints, Ints, Ints]:
+        """The number of each word found, and where among the codes it starts and ends."""
+        units, places = _units(characters.codes)
+        numbers, starts = self._matches(units)
+        return numbers, places[starts], places.take(starts + self.sizes[numbers], mode="clip")
+
+    def numbers(self, words: Characters) -> Ints:
+        """The number of each of these texts as a word, or -1."""
+        numbers, starts, ends = self.find(words)
+        rows = words.offsets.searchsorted(starts, "right") - 1
+        whole = (starts == words.offsets[rows] + 1) & (ends == words.offsets[rows + 1])
+        found = np.full(len(words), -1)
+        found[rows[whole]] = numbers[whole]
+        return found
+
+    def rows(self, characters: Characters) -> tuple[Ints, Ints]:
+        """The number of each word found, and the number of its text."""
+        units, places = _units(characters.codes)
+        numbers, starts = self._matches(units)
+        lengths = np.diff(places.searchsorted(characters.offsets))
+        return numbers, np.arange(len(lengths), dtype=np.int32).repeat(lengths).take(starts)
+
+    def _matches(self, units: Ints) -> tuple[Ints, Ints]:
+        """Numbers and starts. Only what began a longer word is followed for one more unit."""
+        hashes, values = (
+            first_hashes(units[:-1], WORD_SEED),
+            self._by_code.take(units[:-1], mode="clip"),
+        )
+        rare = np.flatnonzero(units[:-1] > _COMMON)
+        values[rare] = self._look_up(hashes.take(rare))
+        starts, numbers, firsts = np.arange(len(values)), [], []
+        for size in range(1, LONGEST_WORD + 1):
+            whole, longer = np.flatnonzero(values > 1), np.flatnonzero((values & 1).astype(bool))
+            numbers.append(values.take(whole))
+            firsts.append(starts.take(whole))
+            if not len(longer):
+                break
+            starts = starts.take(longer)
+            hashes = extended(hashes.take(longer), units[size:].take(starts, mode="clip"))
+            values = self._look_up(hashes)
+        return (np.concatenate(numbers) >> 1) - 1, np.concatenate(firsts)
+
+    def _look_up(self, hashes: Ints) -> Ints:
+        """The low half of each hash's entry, or 0."""
+        keys = hashes.astype(np.uint64)
+        slots = (keys >> self._shift).view(np.int64)
+        keys <<= 32
+        found = self._table.take(slots)
+        late, step = np.flatnonzero(found < keys), 0
+        while len(late):
+            step += 1
+            found[late] = further = self._table[step:].take(slots.take(late))
+            late = late[further < keys.take(late)]
+        found -= keys
+        return found.astype(np.int32) * (found <= 2 * len(self.sizes) + 1)
+
+
+class WordFeaturizer:
+    """Texts as weighted sums of word vectors, of about unit length."""
+
+    def __init__(self, dictionary: Dictionary, weights: Floats) -> None:
+        self.dictionary, self.weights = dictionary, weights.astype(np.float16).astype(np.float32)
+
+    @classmethod
+    def fit(cls, dictionary: Dictionary, chunks: Iterator[Characters]) -> Self:
+        """A word weighs more the fewer of these texts hold it, and the longer it is."""
+        count, frequency, texts = len(dictionary.sizes), np.zeros(len(dictionary.sizes)), 0
+        for chunk in chunks:
+            numbers, rows = dictionary.rows(chunk)
+            keys = np.sort(rows.astype(np.int64) * count + numbers)
+            frequency += np.bincount(keys[np.diff(keys, prepend=-1) > 0] % count, minlength=count)
+            texts += len(chunk)
+        idf = 1 + np.log((1 + texts) / (1 + frequency))
+        return cls(dictionary, idf * _BY_LENGTH.take(dictionary.lengths - 1, mode="clip"))
+
+    def vectors(self, chunks: Iterable[Characters], vectors_of: Callable[[Ints], Floats]) -> Floats:
+        """(texts, dim): each text's weighted sum of its words' vectors, over its norm."""
+        from scipy.sparse import csr_array
+
+        found = []
+        for chunk in chunks:
+            numbers, rows = self.dictionary.rows(chunk)
+            values, (met, columns) = (
+                self.weights.take(numbers),
+                np.unique(numbers, return_inverse=True),
+            )
+            sums = csr_array((values, (rows, columns)), (len(chunk), len(met))) @ vectors_of(met)
+            totals = [np.bincount(rows, part, len(chunk)) for part in (values, values**2)]
+            found.append(sums / norms_of(*np.array(totals, np.float32))[:, None])
+        return np.concatenate(found)
+
+
+def norms_of(sums: Floats, squares: Floats) -> Floats:
+    """From the sum of each text's words' weights, and that of their squares."""
+    return np.sqrt(np.maximum(squares + _COHESION * sums**2, 1e-6), dtype=np.float32)
+
+
+def _units(codes: Ints) -> tuple[Ints, Ints]:
+    """Each unit as one number, and its place among the codes."""
+    starts, ends = letter_runs(codes)
+    units, is_first = codes.copy(), np.ones(len(codes), bool)
+    if len(starts):
+        units[starts] = word_hashes(codes, starts, ends) | 1 << 31  # above any character
+        inner = ends - starts - 1
+        is_first[(starts + 1).repeat(inner) + positions_within(inner)] = False
+    places = np.flatnonzero(is_first)
+    return units.take(places), places
