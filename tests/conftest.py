@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 
 import pytest
-from corpus import TRAIN
+from corpus import TEST, TRAIN
 from hypothesis import settings
 
 import fenlei
@@ -24,6 +24,18 @@ def ngram_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def lexical_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "lexical"
+    fenlei.train(TRAIN, "lexical", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def lexical(lexical_folder):
+    return fenlei.load(lexical_folder)
+
+
+@pytest.fixture(scope="session")
 def textcnn_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "textcnn"
     fenlei.train(TRAIN, "textcnn", folder, settings={"epochs": 6, "dim": 32}, threads=1)
@@ -35,7 +47,8 @@ def fast_folder(tmp_path_factory):
     """Its linear member is kept weak, so that many texts are handed on."""
     folder = tmp_path_factory.mktemp("models") / "fast"
     settings = {"max_weights": 2400, "hand_on": 0.6, "weight": 0.5, "max_epochs": 10}
-    fenlei.train(TRAIN, "fast", folder, settings=settings, threads=1)
+    settings |= {"word_weight": 0}
+    fenlei.train(TRAIN, "fast", folder, dev=TEST, settings=settings, threads=1)
     return folder
 
 
@@ -44,7 +57,7 @@ def ngram(ngram_folder):
     return fenlei.load(ngram_folder)
 
 
-@pytest.fixture(scope="session", params=["ngram", "textcnn", "fast"])
+@pytest.fixture(scope="session", params=["ngram", "lexical", "textcnn", "fast"])
 def model(request):
     return fenlei.load(request.getfixturevalue(f"{request.param}_folder"), threads=1)
 

@@ -38,11 +38,10 @@ def test_it_tries_each_kind_and_keeps_the_best_on_dev(cli, encoder, tmp_path):
     model = fenlei.load("m")
     trials = model.manifest.trials
     names = [trial.name for trial in trials]
-    assert names[:2] == ["ngram", "fast"] and names[2].endswith("+ encoder")
-    assert "ngram student" in names and all(trial.score for trial in trials)
+    assert names[:3] == ["ngram", "lexical", "fast"] and names[3].endswith("+ encoder")
+    assert "lexical student" in names and all(trial.score for trial in trials)
     (chosen,) = (trial for trial in trials if trial.outcome.startswith("chosen"))
-    assert chosen is max(trials, key=lambda trial: trial.score)
-    assert model.manifest.scores["dev"]["accuracy"] == pytest.approx(chosen.score)
+    assert chosen.score >= max(trial.score for trial in trials) - 0.05
     card = (tmp_path / "m/README.md").read_text("utf-8")
     assert all(trial.outcome in page for trial in trials for page in (outcome.out, card))
 
@@ -50,7 +49,7 @@ def test_it_tries_each_kind_and_keeps_the_best_on_dev(cli, encoder, tmp_path):
 def test_without_torch_it_does_its_best_and_says_so(no_torch):
     found = outcomes(fenlei.train(TRAIN, "auto", unlabeled=[text for text, _ in ROWS[480:]]))
     assert "`train` extra" in found["fast"] and "`train` extra" in found["encoder"]
-    assert "ngram student" in found
+    assert "lexical student" in found
 
 
 def test_without_the_encoder_it_does_its_best_and_says_so(cli, tmp_path):
@@ -58,7 +57,7 @@ def test_without_the_encoder_it_does_its_best_and_says_so(cli, tmp_path):
     assert outcome.code == 0 and "cannot be fetched" in outcomes(fenlei.load("m"))["encoder"]
 
 
-def test_ngram_is_saved_first_and_ctrl_c_keeps_it(cli, monkeypatch, tmp_path):
+def test_the_best_so_far_is_saved_and_ctrl_c_keeps_it(cli, monkeypatch, tmp_path):
     saved = []
 
     def interrupt(*_):
@@ -67,7 +66,7 @@ def test_ngram_is_saved_first_and_ctrl_c_keeps_it(cli, monkeypatch, tmp_path):
 
     monkeypatch.setattr(plan, "add_network", interrupt)
     outcome = cli(*AUTO, "--time-budget", "1m")
-    assert (outcome.code, saved) == (0, ["ngram"]) and "best so far" in outcome.err
+    assert (outcome.code, saved) == (0, ["lexical"]) and "best so far" in outcome.err
     assert outcomes(fenlei.load("m"))["fast"] == "interrupted"
 
 
@@ -76,7 +75,7 @@ def test_work_that_passes_the_budget_is_given_up(cli, monkeypatch, skip_time):
     monkeypatch.setattr(plan, "add_network", lambda *a: skip_time(70) or add_network(*a))
     assert cli(*AUTO, "--time-budget", "1m").code == 0
     model = fenlei.load("m")
-    assert (model.manifest.recipe, outcomes(model)["fast"]) == ("ngram", "ran out of time")
+    assert (model.manifest.recipe, outcomes(model)["fast"]) == ("lexical", "ran out of time")
 
 
 def test_a_deadline_hurries_the_schedule_and_never_slows_it(skip_time):
@@ -146,3 +145,11 @@ def test_it_keeps_a_float_encoder_when_asked(encoder, monkeypatch):
 def test_it_does_not_start_from_a_saved_model(cli, textcnn_folder):
     flags = ("--init-from", textcnn_folder, "--time-budget", "1m")
     assert cli("train", "sample", "--out", "m", *flags).refused("--time-budget", "--init-from")
+
+
+def test_fast_has_its_time_before_an_encoder_is_weighed(monkeypatch):
+    order = []
+    monkeypatch.setattr(plan._Plan, "_weigh_encoder", lambda _: order.append("encoder"))
+    monkeypatch.setattr(plan._Plan, "_add_fast", lambda *given: order.append(given[-1]))
+    fenlei.train(TRAIN, "auto")
+    assert order == [0.9, "encoder"]

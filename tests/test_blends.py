@@ -31,8 +31,8 @@ def test_train_says_which_default_it_took(cli, monkeypatch):
     assert "Training fast (the default with torch" in outcome.err
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
     outcome = cli("train", "sample", "--out", "m")  # over a blend, with its subfolders
-    assert "Training ngram (the default without torch" in outcome.err
-    assert fenlei.load("m").manifest.recipe == "ngram"
+    assert "Training lexical (the default without torch" in outcome.err
+    assert fenlei.load("m").manifest.recipe == "lexical"
 
 
 def test_sure_texts_get_the_first_answer_and_the_rest_a_mix(fast, fast_folder):
@@ -44,6 +44,7 @@ def test_sure_texts_get_the_first_answer_and_the_rest_a_mix(fast, fast_folder):
     mixed = first.predict_proba(texts) ** (1 - weights) * second.predict_proba(texts) ** weights
     mixed **= 1 / fast.manifest.calibration.temperature
     expected = mixed / mixed.sum(axis=1, keepdims=True)
+    expected += fast.manifest.calibration.noise * (1 / len(fast.labels) - expected)
     np.testing.assert_allclose(fast.predict_proba(texts), expected, atol=1e-5)
     assert accuracy(fast.predict(texts), TEST[1]) > 0.6
 
@@ -120,7 +121,6 @@ def test_the_gate_never_parts_equally_certain_rows():
 def test_the_chosen_weight_is_saved():
     manifest = fenlei.train(TRAIN, "fast", settings={"epochs": 1}).manifest
     assert manifest.settings["blend"]["weight"] == manifest.scorer.weight
-    assert manifest.format == 1
 
 
 def test_a_blend_of_three_hands_on_twice_and_needs_a_newer_format(tmp_path):
@@ -135,7 +135,7 @@ def test_a_blend_of_three_hands_on_twice_and_needs_a_newer_format(tmp_path):
     assert first.score < two.score < three.score
     three.model.save(tmp_path / "m")
     loaded = fenlei.load(tmp_path / "m")
-    assert (two.model.manifest.format, loaded.manifest.format) == (1, 2)
+    assert (two.model.manifest.scorer.lowest_format, loaded.manifest.format) == (1, 2)
     assert accuracy(loaded.predict(TEST[0]), TEST[1]) == three.score
     assert fenlei.load(tmp_path / "m" / "member-3").answers(TEST[0]) == others[1].model.answers(
         TEST[0]

@@ -88,7 +88,7 @@ def test_listings(cli):
         ("sample --model ccnn-2se-matt --set heads=5", ["5 heads do not divide"]),
         ("sample --model capsule-a --set rounds=0", ["capsules.rounds"]),
         ("sample --model ccnn --set filters=8", ["conv.filters, conv2.filters"]),
-        ("sample --model ngram --vectors one.tsv", ["no embedding"]),
+        ("sample --model ngram --vectors one.tsv", ["no use for --vectors"]),
         ("sample --set c", ["KEY=VALUE"]),
         ("sample --config one.tsv", ["one.tsv", "line 1", "TOML"]),
         ("sample --device tpu", ["tpu"]),

@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import fenlei
-from fenlei.arrays import softmax
 from fenlei.evaluation.metrics import calibration_error, score
 from fenlei.evaluation.significance import macro_by_row
 from fenlei.task.outcomes import ABSTAINED, SingleOutcomes
-from fenlei.task.single import fit_temperature
+from fenlei.task.single import SingleLabel, fit_temperature
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(ABSTAINED, 4)), min_size=1, max_size=40))
@@ -42,12 +41,16 @@ def test_the_true_temperature_is_found(temperature):
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 2, (20_000, 5))
     targets = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    assert fit_temperature(logits * temperature, targets) == pytest.approx(temperature, rel=0.05)
+    assert fit_temperature(logits * temperature, targets, np.ones(len(targets)))[
+        0
+    ] == pytest.approx(temperature, rel=0.05)
 
 
 def test_a_small_perfect_dev_set_does_not_give_certainty():
     logits = np.eye(4)
-    assert softmax(logits / fit_temperature(logits, np.arange(4))).max() < 0.9
+    task = SingleLabel.over(list("abcd")).calibrated(logits, np.arange(4))
+    assert task.calibration.noise == 0
+    assert 0.6 < task.probabilities(logits, np.ones(4, bool)).max() < 0.9
 
 
 def test_unseen_labels_count_as_wrong_and_absent_ones_keep_their_name(ngram):

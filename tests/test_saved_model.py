@@ -108,3 +108,10 @@ def test_labels_stay_text_in_the_card(tmp_path):
     labels = [label.replace("体育", "<script>*") for label in TRAIN[1]]
     fenlei.train((TRAIN[0], labels), "ngram", tmp_path / "m")
     assert "| &#60;script&#62;&#42; |" in (tmp_path / "m" / "README.md").read_text("utf-8")
+
+
+def test_a_model_is_saved_in_the_lowest_format_that_holds_it():
+    several = fenlei.train((TRAIN[0], [[label] for label in TRAIN[1]]), "ngram")
+    noisy = fenlei.train((TRAIN[0], [*TRAIN[1][:400], *TRAIN[1][401:], TRAIN[1][0]]), "ngram")
+    assert noisy.manifest.calibration.noise > 0
+    assert (several.manifest.format, noisy.manifest.format) == (1, 2)

@@ -62,8 +62,10 @@ def test_the_flags_reach_training(cli, tmp_path):
     rows = [(*row, f"记者{n % 4}", "1/2/2024") for n, row in enumerate(ROWS)]
     write(tmp_path / "a.csv", as_csv([("text", "版面", "署名", "when"), *rows]))
     flags = ("train", "a.csv", "--model", "ngram", "--out", "m")
-    assert "whole groups, 150 rows" in cli(*flags, "--group-column", "署名").err
-    assert json.loads((tmp_path / "m" / "fenlei.json").read_bytes())["data"]["dev_rows"] == 150
+    cli(*flags, "--group-column", "署名")
+    assert json.loads((tmp_path / "m" / "fenlei.json").read_bytes())["data"]["folds"] == 4
+    network = ("--model", "fasttext", "--set", "epochs=1", "--group-column", "署名")
+    assert "whole groups, 150 rows" in cli(*flags, *network).err
     assert cli(*flags, "--label-column", "版面", "--time-column", "when").refused(
         "line 2", "two ways"
     )

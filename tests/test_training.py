@@ -131,7 +131,8 @@ def test_more_labels_than_one_solver_block():
 def test_saved_settings_are_resolved_and_train_the_same_model(model):
     settings = model.manifest.settings
     assert "auto" not in [value for section in settings.values() for value in section.values()]
-    again = fenlei.train(TRAIN, model.manifest.recipe, settings=settings, threads=1)
+    dev = TEST if model.manifest.recipe == "fast" else None  # as its fixture had
+    again = fenlei.train(TRAIN, model.manifest.recipe, dev=dev, settings=settings, threads=1)
     np.testing.assert_allclose(
         again.predict_proba(TEST[0]), model.predict_proba(TEST[0]), atol=1e-5
     )

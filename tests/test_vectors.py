@@ -27,7 +27,9 @@ FILES = {
 
 def read(path):
     normalizer = Normalizer.fit([])
-    return read_vectors(path, {*WANTED, "缺"}, lambda words: normalizer(words).strings(), SILENT)
+    return read_vectors(
+        path, lambda words: [w in {*WANTED, "缺"} for w in words], normalizer, SILENT
+    )
 
 
 @pytest.mark.parametrize("name", FILES)

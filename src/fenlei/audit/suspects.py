@@ -10,8 +10,8 @@ from fenlei.arrays import Bools, Floats, Ints
 from fenlei.audit.findings import Finding, plain
 from fenlei.data.dataset import Dataset
 from fenlei.fitting.linear import Features
-from fenlei.progress import SILENT, Progress
-from fenlei.training.linear.fit import fit_linear
+from fenlei.progress import Progress
+from fenlei.training.linear.fit import LinearTrainer
 from fenlei.zoo.settings import Ngrams, Solver
 
 FOLDS = 4
@@ -40,7 +40,7 @@ class Inspector:
         self._task, self._labels = data.task, data.task.labels
         self._targets = data.task.targets(data.labels)
         self._features = Features.fit(data.texts, Ngrams(), len(self._labels))
-        self._rows = self._features.of(data.texts)
+        self._rows = self._features.of(data, data.task)
 
     def suspects(self, families: Ints, ignored: list[int], progress: Progress) -> list[Suspect]:
         """Most likely first. Duplicates share a fold, so that they cannot vouch for each other."""
@@ -67,20 +67,13 @@ class Inspector:
 
     def _out_of_fold(self, families: Ints, progress: Progress) -> Floats:
         folds = np.random.default_rng(0).permutation(families.max() + 1)[families] % FOLDS
-        logits = np.zeros((len(folds), len(self._labels)), np.float32)
-        with progress.task("Looking for wrong labels", FOLDS) as advance:
-            for fold in range(FOLDS):
-                held = folds == fold
-                train, dev = ((self._rows[rows], self._targets[rows]) for rows in (~held, held))
-                fit = fit_linear(self._task, train, dev, _SOLVER, 0, SILENT)
-                logits[held] = dev[0] @ fit.weights + fit.bias
-                advance(1)
-        return logits
+        trainer = LinearTrainer(self._task, _SOLVER, None, 0, progress)
+        return trainer.cross_validate(self._rows, folds)[1]
 
     def giveaways(self) -> Iterator[Finding]:
         """Wording that is in most rows of one label and hardly any others."""
         is_member = self._task.flags(self._targets)
-        present = csr_array(self._rows > 0, dtype=np.float32)
+        present = csr_array(self._rows.ngrams > 0, dtype=np.float32)
         inside = (csr_array(is_member.T, dtype=np.float32) @ present).toarray()
         everywhere = present.sum(axis=0)
         for number, label in enumerate(self._labels):
@@ -110,7 +103,7 @@ class Inspector:
     def _wording(self, text: str, column: int, companions: Bools) -> str:
         """The n-gram of `column` in this text, grown over the neighbours that always go with it."""
         characters = self._features.normalizer([text])
-        columns, starts, ends = self._features.featurizer.occurrences(characters)
+        columns, starts, ends = self._features.ngrams.occurrences(characters)
         if column not in columns:  # it was the text's length
             return ""
         covered = np.zeros(len(characters.codes) + 1, bool)

@@ -21,10 +21,11 @@ from fenlei.fitting.job import Job
 from fenlei.fitting.recipes import encoder_for
 from fenlei.fitting.teaching import answered, with_pseudo_labels
 from fenlei.inference.model import Model, without_training_weights
+from fenlei.lexicon import BUILT_IN
 from fenlei.progress import Bounded, OutOfTime
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Preset, Recipe
-from fenlei.zoo.registry import FAST, NGRAM, RECIPES
+from fenlei.zoo.registry import FAST, LEXICAL, NGRAM, RECIPES
 from fenlei.zoo.settings import Blending
 
 
@@ -71,7 +72,7 @@ class _Plan:
         self._job, self._budget, self._trials, self._pool = job, budget, trials, pool
         self._constraints, self._rows_to_score = asked.section(Constraints), rows_to_score
         self._encoder = asked.section(Pretrained)
-        self._ngram = self._configured(NGRAM)
+        self._linear = self._configured(NGRAM)
         self._ngram_seconds = 0.0
         # A student is the only way to use an encoder that the constraints may rule out.
         self._needs_student = bool(
@@ -82,12 +83,26 @@ class _Plan:
         linear = self._first_ngram()
         if linear.rate < self._constraints.min_rate:
             return  # nothing is quicker
+        linear = self._add_lexical(linear)
+        # Before any encoder, which may come to nothing after taking all the time that is left.
+        self._add_fast("fast", linear, self._job, settings.FAST_SHARES[bool(self._pool)])
         forecast = self._weigh_encoder()
-        share = settings.FAST_SHARES["encoder" if forecast else "student" if self._pool else "last"]
-        self._add_fast("fast", linear, self._job, share)
         encoder = self._add_encoder(forecast) if forecast else None
         if self._pool:
             self._add_student(encoder)
+
+    def _add_lexical(self, ngram: Tried) -> Tried:
+        """The better of the two that meets the constraints. Later steps build on its recipe."""
+        recipe = LEXICAL.configure({"text": self._linear.settings()["text"]})
+        job = replace(self._job, recipe=self._configured(recipe))
+        if 0 < self._constraints.max_size * 1e6 < ngram.size + BUILT_IN.stat().st_size:
+            self._trials.pass_over("lexical", "the size asked for leaves no room for its lexicon")
+            return ngram
+        found = self._trials.attempt("lexical", lambda: fit(job), replaces=ngram)
+        if not found or self._trials.fault_of(found):
+            return ngram
+        self._linear = job.recipe
+        return found
 
     def _first_ngram(self) -> Tried:
         budget = self._budget
@@ -112,11 +127,11 @@ class _Plan:
         table = len(linear.candidate.model.bundle.files[LINEAR])
         labels = len(self._job.task.labels)
         ngrams = (room - (linear.size - table) - 1000 - 4 * labels) // (4 + 2 * labels)
-        self._ngram = self._ngram.configure({"max_weights": max(100, int(ngrams)) * labels})
+        self._linear = self._linear.configure({"max_weights": max(100, int(ngrams)) * labels})
         return self._add_linear("smaller ngram", self._job) or linear
 
     def _add_linear(self, name: str, job: Job) -> Tried | None:
-        return self._trials.attempt(name, lambda: fit(replace(job, recipe=self._ngram)))
+        return self._trials.attempt(name, lambda: fit(replace(job, recipe=self._linear)))
 
     def _why_no_network(self, job: Job) -> str | None:
         if not has_extra("train"):
@@ -231,14 +246,14 @@ class _Plan:
             model = teacher.candidate.model
             answers = AnswerCache(model).logits(texts, job.progress)
             taught.append(with_pseudo_labels(job, *answered(model, texts, answers)))
-            return fit(replace(taught[0], recipe=self._ngram))
+            return fit(replace(taught[0], recipe=self._linear))
 
         self._job.progress.note(f"{teacher.name} will label {count:,} texts of the pool")
-        if not (student := self._trials.attempt("ngram student", make)):
+        if not (student := self._trials.attempt(f"{self._linear.name} student", make)):
             return None
         self._add_fast("fast student", student, taught[0], 0.6)
         students = [tried for tried in self._trials.tried if tried.name.endswith("student")]
-        student = max(students, key=lambda t: (not self._trials.fault_of(t), t.candidate.score))
+        student = min(students, key=lambda t: (bool(self._trials.fault_of(t)), t.candidate.error))
         if encoder and not 0 < self._constraints.max_size * 1e6 < encoder.model.bundle.size():
             most = self._affordable(encoder.model)
             self._add_blend(f"{student.name} + encoder", student, encoder, most)

@@ -20,8 +20,8 @@ RATE_MARGIN = 1.3
 FEWEST_EXAMPLES, LEAST_SHARE = 800, 0.05
 ENCODER_DEV_ROWS = 150  # they only calibrate it; the blend is judged on all
 SCORING_SHARE = 0.15  # of the time, at most, for the encoder's answers to dev and test
-# Of the time left, what `fast` may take: before an encoder, before a student, or as the last step.
-FAST_SHARES = {"encoder": 0.25, "student": 0.4, "last": 0.9}
+# Of the time left, the most that `fast` may take: without a pool, and with one.
+FAST_SHARES = (0.9, 0.7)
 
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 _MEGABYTES = {"": 1, "kb": 1e-3, "k": 1e-3, "mb": 1, "m": 1, "gb": 1e3, "g": 1e3}
@@ -60,7 +60,7 @@ class Constraints(Settings):
 
 AUTO = Preset(
     "auto",
-    "Tries ngram, fast, a pretrained encoder, blends and a student, as time allows",
+    "Tries lexical, fast, a pretrained encoder, blends and a student, as time allows",
     suits="the best model within `time_budget=`, `min_rate=` and `max_size=`",
     paper=None,
     sections={"search": Constraints(), "encoder": Pretrained()},

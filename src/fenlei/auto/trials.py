@@ -29,14 +29,21 @@ class Trials:
         self._log: list[Trial] = []
         self.tried: list[Tried] = []
         self.best: Tried | None = None
+        self._replaced: Tried | None = None
 
     @property
     def strongest(self) -> Tried:
         """Constraints aside. Of equals, the earliest, which is the simplest."""
-        return max(self.tried, key=lambda tried: tried.candidate.score)
+        standing = (tried for tried in self.tried if tried is not self._replaced)
+        return min(standing, key=lambda tried: tried.candidate.error)
 
-    def attempt(self, name: str, make: Callable[[], Candidate]) -> Tried | None:
-        """None if it fails, once some model exists to fall back on."""
+    def attempt(
+        self, name: str, make: Callable[[], Candidate], replaces: Tried | None = None
+    ) -> Tried | None:
+        """None if it fails, once some model exists to fall back on.
+
+        It wins over the model that it `replaces` whatever dev says, as it has that one inside it.
+        """
         self._job.progress.note(f"Trying {name}")
         started = time.monotonic()
         try:
@@ -57,7 +64,9 @@ class Trials:
         figures = {"score": candidate.score, "rate": round(rate), "size": tried.size}
         self._log.append(Trial(name=name, seconds=round(time.monotonic() - started, 1), **figures))
         self.tried.append(tried)
-        is_better = not self.best or candidate.score > self.best.candidate.score
+        self._replaced = replaces or self._replaced
+        best = self.best
+        is_better = not best or best is replaces or candidate.error < best.candidate.error
         if is_kept := is_better and not self.fault_of(tried):
             self.best = tried
             self._save(self.result())
@@ -94,7 +103,7 @@ class Trials:
             return "chosen: the best on dev" + " within the constraints" * bool(is_bound)
         behind = best.candidate.score - tried.candidate.score
         return self.fault_of(tried) or (
-            f"{behind * 100:.2f} points lower on dev" if behind else "no better on dev"
+            f"{behind * 100:.2f} points lower on dev" if behind > 0 else "no better on dev"
         )
 
     def _nothing_fits(self) -> SettingsError:

@@ -27,8 +27,10 @@ def render_card(manifest: Manifest) -> str:
         "",
         "## Scores",
         "",
-        "Dev rows chose and calibrated the model, so their scores lean high. All scores hold only "
-        "for texts like these.",
+        f"The dev scores are from {data.folds}-fold cross-validation. "
+        * bool(data.folds)
+        + "Dev rows chose and calibrated the model, so their scores lean high. All scores hold "
+        "only for texts like these.",
         "",
         "| Split | Rows | Accuracy | Macro-F1 | Calibration error |",
         "|---|--:|--:|--:|--:|",
@@ -58,7 +60,7 @@ def render_card(manifest: Manifest) -> str:
 
 
 def _origin(manifest: Manifest) -> list[str]:
-    lines = []
+    lines = [line for credit in manifest.credits for line in ("", f"Vectors: {_plain(credit)}.")]
     if members := manifest.scorer.members:
         lines += ["", "## Members", ""]
         lines += [

@@ -20,6 +20,7 @@ MANIFEST = "fenlei.json"
 CARD = "README.md"
 NORMALIZER = "normalizer.safetensors"
 LINEAR = "linear.safetensors"
+LEXICON = "lexicon.safetensors"
 VOCABULARY = "vocabulary.json"
 TOKENIZER = "tokenizer.json"
 ENCODER_CONFIG = "encoder.json"
@@ -63,6 +64,15 @@ class LinearSpec(Spec):
     text: NgramSpec
 
 
+class LexicalSpec(Spec):
+    kind: Literal["lexical"] = "lexical"
+    text: NgramSpec
+
+    @property
+    def lowest_format(self) -> int:
+        return 2
+
+
 class NetworkSpec(Spec):
     kind: Literal["network"] = "network"
     text: TokenSpec
@@ -86,7 +96,7 @@ class BlendSpec(Spec, Stage):
 
 
 ScorerSpec = Annotated[
-    LinearSpec | NetworkSpec | EncoderSpec | BlendSpec, Field(discriminator="kind")
+    LinearSpec | LexicalSpec | NetworkSpec | EncoderSpec | BlendSpec, Field(discriminator="kind")
 ]
 
 
@@ -95,6 +105,7 @@ class DataRecord(Frozen):
     sha256: str
     train_rows: int
     dev_rows: int
+    folds: int = 0  # above 0, the dev rows are training rows, each scored by cross-validation
     taught_rows: int = 0  # more rows, which a teacher labelled
     text_columns: list[str]
     label_separator: str | None = None
@@ -154,6 +165,7 @@ class Manifest(Frozen):
     scores: dict[str, dict[str, Any]] = {}
     trials: list[Trial] = []
     distillation: Distillation | None = None
+    credits: list[str] = []  # for the word vectors that it holds or started from
     probes: list[Probe] = []
     versions: dict[str, str]
     files: dict[FileName, str] = {}

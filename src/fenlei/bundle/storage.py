@@ -161,9 +161,10 @@ def joined(manifest: Manifest, members: Sequence[Bundle]) -> Bundle:
         own[MANIFEST] = bundle.amend(files=_digests(own)).manifest.to_json()
         files |= {f"{folder}/{name}": content for name, content in own.items()}
     manifests = [*(bundle.manifest for bundle in reversed(members)), manifest]
+    credits = dict.fromkeys(credit for one in manifests for credit in one.credits)
     versions = {name: at for one in manifests for name, at in one.versions.items()}
     return Bundle(manifest, files).amend(
-        format=max(one.format for one in manifests), versions=versions
+        format=max(one.format for one in manifests), versions=versions, credits=list(credits)
     )
 
 

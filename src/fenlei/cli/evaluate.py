@@ -91,14 +91,23 @@ def _style(push: float) -> str:
 
 
 def scores_table(splits: Mapping[str, Mapping[str, Any]], task: Task) -> Table:
-    shown = task.score_titles
-    return table(
-        ["", "rows", *shown.values(), "calibration error"],
-        (
-            [name, f"{s['rows']:,}", *(f"{s[key]:.2%}" for key in shown), f"{s['ece']:.3f}"]
-            for name, s in splits.items()
-        ),
-    )
+    from fenlei.evaluation.significance import proportion
+
+    def cells(scores: Mapping[str, Any]) -> list[str]:
+        rows = scores["rows"]
+        found = proportion(round(scores[task.headline] * rows), rows)
+        first, *rest = (f"{scores[key]:.2%}" for key in task.score_titles)
+        return [
+            f"{rows:,}",
+            first,
+            f"{found.low:.1%} to {found.high:.1%}",
+            *rest,
+            f"{scores['ece']:.3f}",
+        ]
+
+    first, *rest = task.score_titles.values()
+    headings = ["", "rows", first, "95% interval", *rest, "calibration error"]
+    return table(headings, ([name, *cells(scores)] for name, scores in splits.items()))
 
 
 def labels_table(heading: str, per_label: Iterable[tuple[str, Mapping[str, Any]]]) -> Table:

@@ -43,7 +43,7 @@ _TRAINING = {
     "settings": option(list[str], "Change a setting; repeatable.", "--set", metavar="KEY=VALUE"),
     "config": option(Path, "Settings in a TOML file."),
     "encoder": option(str, "A Hugging Face encoder.", metavar="NAME_OR_DIR"),
-    "vectors": option(Path, "Start from these word2vec text vectors."),
+    "vectors": option(Path, "word2vec text vectors, in the lexicon's place."),
     "group_column": option(str, "Keep each source or author on one side of a split."),
     "time_column": option(str, "Hold out the newest rows."),
     "seed": option(int, "The same seed gives the same model.", default=0),

@@ -26,7 +26,8 @@ _FOR_AUTO: dict[str, Any] = {"rich_help_panel": "With --model auto"}
 def train(data: options.DataPath, *, out: options.Out, **shared: Any) -> None:
     """Train a classifier on labelled texts, score it and save it."""
     trained = fenlei.train(data, out=out, progress=TerminalProgress(), **shared)
-    scores = trained.manifest.scores
+    names = {"dev": "cross-validation"} if trained.manifest.data.folds else {}
+    scores = {names.get(name, name): one for name, one in trained.manifest.scores.items()}
     split = list(scores)[-1]
     present = [item for item in scores[split]["per_label"].items() if item[1]["support"]]
     weakest = sorted(present, key=lambda item: item[1]["f1"])[:_WEAKEST]

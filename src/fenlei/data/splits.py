@@ -15,6 +15,8 @@ from fenlei.text.normalize import Normalizer
 
 DEV_SHARE = 0.1
 MOST_HELD_ROWS = 10_000
+FOLDS = 5
+MOST_ROWS_TO_FOLD = 5000  # past this, a tenth is enough to judge by, and little is lost with it
 
 
 def hold_out(
@@ -29,6 +31,24 @@ def hold_out(
     chosen = _newest(data, families, share) if data.times else _drawn(data, families, share, seed)
     held = np.isin(families, chosen)
     return data.take(np.flatnonzero(~held).tolist()), data.take(np.flatnonzero(held).tolist())
+
+
+def folds_of(data: Dataset, seed: int, count: int = FOLDS) -> Ints:
+    """A fold for each row, with each label spread evenly and each family kept whole.
+
+    Rows whose label would be missing from the other folds get -1, and are never held out.
+    """
+    families, task = families_of(data, duplicate_keys(data.texts)), data.task
+    rows, labels = task.pairs(task.targets(data.labels))
+    rarity = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
+    strata = np.full(families.max() + 1, len(task.labels))
+    np.minimum.at(strata, families[rows], rarity[labels])
+    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
+    folds = (np.argsort(order) % count)[families]
+    spread = np.zeros((len(task.labels), count), bool)
+    spread[labels, folds[rows]] = True
+    folds[np.isin(families, families[rows[spread.sum(axis=1)[labels] == 1]])] = -1
+    return folds
 
 
 def families_of(data: Dataset, keys: Sequence[Hashable]) -> Ints:
@@ -88,17 +108,21 @@ def _drawn(data: Dataset, families: Ints, share: float, seed: int) -> list[int]:
 
 FEW_ROWS = 5
 IMBALANCE = 10
+_MOST_SINGLE_EXAMPLES = 300
 
 
-def check_trainable(data: Dataset) -> None:
-    counts = data.label_counts()
-    if len(counts) < 2:
+def check_classes(data: Dataset) -> None:
+    if len(counts := data.label_counts()) < 2:
         raise UntrainableError(
             data.name,
             f"has one class only, {some(counts) or 'or none'}",
             "A classifier needs rows of at least two; add some, or name another `label_column=`.",
         )
-    if len(counts) > limits.LABELS or len(counts) > max(20, 0.8 * counts.total()):
+
+
+def check_trainable(data: Dataset) -> None:
+    check_classes(data)
+    if len(counts := data.label_counts()) > limits.LABELS or _are_no_classes(data):
         raise UntrainableError(
             data.name,
             f"has {len(counts):,} different labels in {len(data):,} rows, such as "
@@ -108,6 +132,16 @@ def check_trainable(data: Dataset) -> None:
         )
     if not any(map(str.strip, data.texts)):
         raise UntrainableError(data.name, "every text is empty", "Name another `text_columns=`.")
+
+
+def _are_no_classes(data: Dataset) -> bool:
+    """Nearly one label to a row is a start from single examples, unless they are ids or texts."""
+    counts = data.label_counts()
+    if len(counts) <= max(20, 0.8 * counts.total()):
+        return False
+    are_ids = sum(any(map(str.isdigit, label)) for label in counts) > len(counts) / 2
+    are_texts = sum(map(len, counts)) > sum(map(len, data.texts)) / 2
+    return are_ids or are_texts or len(counts) > _MOST_SINGLE_EXAMPLES
 
 
 def warn_of_weaknesses(data: Dataset, balance_advice: str | None) -> None:
@@ -139,6 +173,14 @@ def divide(data: Dataset, seed: int, share: float = DEV_SHARE) -> tuple[Dataset,
     return hold_out(data, duplicate_keys(data.texts), seed, share)
 
 
+def cross_validation(given: Splits, seed: int) -> Ints | None:
+    """The training rows' folds, if they are too few to spare any as dev rows, and can be folded."""
+    if given.dev is not None or given.train.times or len(given.train) > MOST_ROWS_TO_FOLD:
+        return None
+    folds = folds_of(given.train, seed)
+    return folds if folds.max() >= 0 else None
+
+
 def with_dev(given: Splits, seed: int, progress: Progress) -> Splits:
     """With dev rows, held out if none are given, and all in the form of the training rows."""
     test = given.test and given.test.posed_as(given.train.task)
@@ -161,7 +203,7 @@ def _train_and_dev(
     if not len(held):
         warn(f"{data.name}: too few rows to hold any out, so the dev scores are on training rows.")
         return data, data
-    check_trainable(rest)
+    check_classes(rest)
     how = "the newest " if data.times else "whole groups, " if data.groups else ""
     progress.note(f"Holding out {how}{len(held):,} rows as dev data")
     return rest, held

@@ -1,27 +1,36 @@
 """Word vectors in word2vec's text format, streamed: a word and its numbers on each line."""
 
-from collections.abc import Callable, Collection, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
 
 from fenlei.arrays import Floats
 from fenlei.errors import DataError, warn
+from fenlei.lexicon import Lexicon
 from fenlei.progress import Progress
 from fenlei.tables.grid import NUMBER
 from fenlei.tables.source import Source, open_source, suffix_of
+from fenlei.text.dictionary import Dictionary
+from fenlei.text.normalize import Normalizer
 
-_CHUNK_LINES = 5000
+_CHUNK_LINES = 20_000
+_FIRST_WORDS = 100_000
+_LONGEST = 40  # characters
+_SEARCHED_CHARACTERS = 2_000_000
 _REMEDY = "`vectors=` takes word2vec's text format: a word, then its numbers, separated by spaces."
 
 
 def read_vectors(
-    path: Path, wanted: Collection[str], fold: Callable[[list[str]], list[str]], progress: Progress
+    path: Path,
+    wanted: Callable[[list[str]], Iterable[bool]],
+    normalizer: Normalizer,
+    progress: Progress,
 ) -> dict[str, Floats]:
-    """The vectors of the `wanted` words.
+    """By normalised word, in the file's order. `wanted` is asked about some words at a time.
 
-    `fold` normalises the file's words. One that is spelt as wanted beats one that folds to it.
+    A word that is spelt in its normal form beats one that only folds to it.
     """
     if suffix_of(path) == ".bin":
         raise DataError(f"{path}: is a binary file. {_REMEDY}")
@@ -32,12 +41,43 @@ def read_vectors(
     ):
         entries = _entries(source)
         while chunk := list(islice(entries, _CHUNK_LINES)):
-            words = fold([word for _, word, _ in chunk])
-            for (line, word, numbers), folded in zip(chunk, words, strict=True):
-                if folded in wanted and (word == folded or folded not in found):
+            words = normalizer([word for _, word, _ in chunk]).strings()
+            for (line, word, numbers), folded in compress(
+                zip(chunk, words, strict=True), wanted(words)
+            ):
+                if word == folded or folded not in found:
                     found[folded] = _parse(source, line, numbers)
             update()
     return found
+
+
+def read_lexicon(
+    path: Path, texts: list[str], normalizer: Normalizer, progress: Progress
+) -> Lexicon:
+    """The file's first words, which are its commonest, and any later ones that these texts hold."""
+    spread = texts[:: 1 + sum(map(len, texts)) // _SEARCHED_CHARACTERS]
+    sample, room = normalizer(spread), _FIRST_WORDS
+
+    def wanted(words: list[str]) -> Iterable[bool]:
+        nonlocal room
+        is_usable = np.array([0 < len(word) <= _LONGEST and " " not in word for word in words])
+        room, is_early = room - len(words), room > 0
+        if is_early or not is_usable.any():
+            return is_usable.tolist()
+        usable = np.flatnonzero(is_usable)
+        met = Dictionary(" ".join(words[place] for place in usable)).rows(sample)[0]
+        return np.isin(np.arange(len(words)), usable[met]).tolist()
+
+    found = read_vectors(path, wanted, normalizer, progress)
+    rows = Dictionary(" ".join(found)).rows(sample)[1] if len(found) > 1 else np.zeros(0)
+    if not len(rows):
+        raise DataError(f"{path}: has no word of these texts. Use vectors of their language.")
+    progress.note(
+        f"{path}: vectors for {len(found):,} words, of which "
+        f"{len(np.unique(rows)) / len(spread):.1%} of the training texts hold at least one"
+    )
+    name = path.name.encode(errors="replace").decode()
+    return Lexicon.of(list(found), np.stack(list(found.values())), name)
 
 
 def _entries(source: Source) -> Iterator[tuple[int, str, str]]:

@@ -14,7 +14,7 @@ from fenlei.errors import DataError, SettingsError, some, warn
 from fenlei.extras import require_extra
 from fenlei.files import StrPath
 from fenlei.inference.model import Model, load
-from fenlei.zoo.parts import Embedding, Pretrained
+from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Preset
 from fenlei.zoo.registry import NGRAM
 
@@ -67,15 +67,13 @@ def choose_contenders(
         if encoder and recipe.has(Pretrained):
             recipe = recipe.configure({"encoder.name": str(encoder)})
         contenders.append(
-            Trainee(name, recipe, Path(vectors) if vectors and recipe.has(Embedding) else None)
+            Trainee(name, recipe, Path(vectors) if vectors and recipe.takes_vectors else None)
         )
     recipes = [contender.recipe for contender in contenders if isinstance(contender, Trainee)]
-    for flag, value, part in (
-        ("`encoder=`", encoder, Pretrained),
-        ("`vectors=`", vectors, Embedding),
-    ):
-        if value and not any(recipe.has(part) for recipe in recipes):
-            unused.add(flag)
+    if encoder and not any(recipe.has(Pretrained) for recipe in recipes):
+        unused.add("`encoder=`")
+    if vectors and not any(recipe.takes_vectors for recipe in recipes):
+        unused.add("`vectors=`")
     if unused:
         raise SettingsError(
             f"None of these models takes {', '.join(sorted(unused))}. `fenlei models NAME` lists "

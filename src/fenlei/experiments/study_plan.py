@@ -119,11 +119,13 @@ def _tries(study: Study, arm: Arm, choices: Choices, train: Dataset) -> Iterator
         usual = encoder_for(base.section(Pretrained), train.texts)
         name = (usual == ERNIE and choices.ernie) or choices.encoder or usual
         base = base.configure({"encoder.name": name})
+    if base.has(Embedding):  # a study starts its networks as it says, whatever the recipe's default
+        base = base.configure({"from_lexicon": False})
     scale = settings_for(base, study.scales[choices.scale].settings)[0]
     own = {**arm.settings, **(arm.reduced if choices.scale == REDUCED else {})}
     for tried in arm.tries:
         recipe = base.configure(own, tried, scale, settings_for(base, choices.settings)[0])
-        yield Trainee(arm.recipe, recipe, choices.vectors if recipe.has(Embedding) else None)
+        yield Trainee(arm.recipe, recipe, choices.vectors if recipe.takes_vectors else None)
 
 
 def _without_twins(entries: list[Entry]) -> tuple[list[Entry], dict[str, str]]:
@@ -145,7 +147,7 @@ def _check_all_used(study: Study, choices: Choices, trainees: list[Trainee]) -> 
     takes: Mapping[str, tuple[object, bool]] = {
         "`encoder=`": (choices.encoder, any(recipe.has(Pretrained) for recipe in recipes)),
         "`ernie=`": (choices.ernie, any(recipe.name.startswith("ernie") for recipe in recipes)),
-        "`vectors=`": (choices.vectors, any(recipe.has(Embedding) for recipe in recipes)),
+        "`vectors=`": (choices.vectors, any(recipe.takes_vectors for recipe in recipes)),
     }
     flags = [flag for flag, (value, is_taken) in takes.items() if value and not is_taken]
     if unused := sorted({*choices.settings, *flags} - used):

@@ -1,7 +1,7 @@
 """Joining models into one, in which each hands its least certain texts to the next."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from fenlei.arrays import Floats, Targets
 from fenlei.bundle.manifest import BlendSpec, Stage
 from fenlei.bundle.storage import joined
 from fenlei.fitting.answer_cache import AnswerCache
-from fenlei.fitting.candidate import Candidate, new_bundle
+from fenlei.fitting.candidate import Candidate, finished, new_bundle
 from fenlei.fitting.job import Job
 from fenlei.inference.blend import mix
-from fenlei.task import Task
+from fenlei.task import Calibration, Task
 
 BLEND, CASCADE = "blend", "cascade"
 ANY_WEIGHT = (0.2, 0.35, 0.5, 0.65, 0.8, 1.0)
@@ -33,6 +33,7 @@ def blend(
 
     A member is asked only about the dev rows that it might be handed.
     """
+    job = replace(job, task=replace(job.task, rarity=None))  # the members have their offsets
     logits, known = first.model.task.scaled(*first.dev), first.dev[1].copy()
     targets, stages, rows = job.targets(job.dev), [], np.arange(len(known))
     for member in others:
@@ -57,12 +58,20 @@ def blend(
         job, spec, {}, recipe=name, settings={}, history=others[-1].model.manifest.history
     ).manifest
     bundle = joined(manifest, [first.model.bundle, *(member.model.bundle for member in others)])
-    return Candidate.of(bundle, job, (logits, known))
+    if any(stage.threshold for stage in stages):
+        return Candidate.of(bundle, job, (logits, known))
+    # It answers as its first member, which may have been calibrated and scored on far more rows.
+    own = first.model.manifest
+    task = replace(job.task, calibration=Calibration(thresholds=own.calibration.thresholds))
+    model = finished(bundle.amend(data=own.data), task, own.scores, job)
+    return replace(first, model=model, dev=(logits, known))
 
 
 _STEPS = 20
 # The last of the gain comes from the many texts that were nearly sure, and costs most of the time.
 _KEPT_GAIN = 0.95
+# A gain must be one whole mistake, and so many rows' worth of error. Less than that is luck.
+_LEAST_GAIN = 5
 
 
 @dataclass(frozen=True)
@@ -91,5 +100,6 @@ def choose_deferral(
     cuts = np.append(0, np.flatnonzero(np.diff(bounds[: most + 2]) > 0))
     counts = np.unique(cuts[cuts.searchsorted(np.linspace(0, most, _STEPS + 1), "right") - 1])
     gains = error(weight, 0) - np.array([error(weight, rows) for rows in counts])
-    rows = int(counts[np.argmax(gains >= _KEPT_GAIN * gains.max())])
+    is_real = gains.max() * len(first) > 1 + _LEAST_GAIN * error(weight, 0)
+    rows = int(counts[np.argmax(gains >= _KEPT_GAIN * gains.max())]) if is_real else 0
     return Deferral(float(bounds[rows : rows + 2].mean()) if rows else 0.0, weight, rows)

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Self
 
+import numpy as np
+
 from fenlei.bundle.manifest import Manifest, Probe, ScorerSpec
 from fenlei.bundle.storage import Bundle
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.errors import some, warn
-from fenlei.evaluation.metrics import score
+from fenlei.evaluation.metrics import headline_score, score
 from fenlei.fitting.job import Job
 from fenlei.inference.model import Model, open_scorer, with_record
-from fenlei.inference.scorer import Scored
+from fenlei.inference.scorer import Scored, Scorer
 from fenlei.progress import Progress
-from fenlei.task import Outcomes
+from fenlei.task import Outcomes, Task
 
 _PROBE_TEXTS = [
     "主队终场前扳平比分，球迷齐声欢呼",
@@ -31,7 +33,8 @@ _MOST_TIMED_TEXTS = 4096
 class Candidate:
     model: Model
     dev: Scored
-    score: float  # on dev
+    score: float  # the headline one, on dev
+    error: float  # the Brier score there, which is less a matter of luck
 
     @classmethod
     def of(cls, bundle: Bundle, job: Job, dev: Scored | None = None) -> Self:
@@ -40,10 +43,34 @@ class Candidate:
         dev = dev or scorer.score_rows(job.dev.texts, job.progress)
         task = job.task.calibrated(dev[0], job.targets(job.dev))
         scores = score(task.outcomes(job.dev.labels, *dev)).summary()
-        answers = task.probabilities(*scorer.logits(_PROBE_TEXTS)).round(6).tolist()
-        probes = [Probe(text=t, probabilities=answers[n]) for n, t in enumerate(_PROBE_TEXTS)]
-        bundle = bundle.amend(calibration=task.calibration, scores={"dev": scores}, probes=probes)
-        return cls(Model(bundle, job.threads, scorer), dev, scores[task.headline])
+        return cls.judged(finished(bundle, task, {"dev": scores}, job, scorer), dev, job)
+
+    @classmethod
+    def judged(cls, model: Model, dev: Scored, job: Job) -> Self:
+        """`dev` is the model's logits for `job.dev`, rows that it has not learned."""
+        task, targets = model.task, job.targets(job.dev)
+        squares = np.square(task.probabilities(*dev) - task.flags(targets)).sum(axis=1)
+        error = float(np.average(squares, weights=job.task.row_weights(targets)))
+        return cls(model, dev, headline_score(task, task.outcomes(job.dev.labels, *dev)), error)
+
+    def on_part(self, judged: Dataset, job: Job) -> Self:
+        """Judged by `job.dev` alone, as its rivals are. `self.dev` is for the rows `judged`."""
+        places = {text: row for row, text in enumerate(judged.texts)}
+        rows = np.array([places.get(text, -1) for text in job.dev.texts])
+        dev = self.dev[0][rows] * (rows >= 0)[:, None], self.dev[1][rows] & (rows >= 0)
+        return self.judged(self.model, dev, job)
+
+
+def finished(
+    bundle: Bundle, task: Task, scores: dict[str, Any], job: Job, scorer: Scorer | None = None
+) -> Model:
+    """With the task's calibration, and probes of the answers that it gives."""
+    scorer = scorer or open_scorer(bundle, job.threads)
+    answers = task.probabilities(*scorer.logits(_PROBE_TEXTS)).round(6).tolist()
+    probes = [Probe(text=t, probabilities=answers[n]) for n, t in enumerate(_PROBE_TEXTS)]
+    lowest = max(bundle.manifest.format, task.calibration.lowest_format)
+    bundle = bundle.amend(format=lowest, calibration=task.calibration, scores=scores, probes=probes)
+    return Model(bundle, job.threads, scorer)
 
 
 def with_scores(model: Model, job: Job, splits: Splits) -> Model:

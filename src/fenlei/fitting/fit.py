@@ -18,7 +18,7 @@ def fit(job: Job) -> Candidate:
         return _network(job)
     from fenlei.fitting import linear
 
-    return Candidate.of(linear.fit(job), job)
+    return linear.fit(job)
 
 
 def add_network(linear: Candidate, job: Job) -> Candidate:
@@ -30,7 +30,12 @@ def add_network(linear: Candidate, job: Job) -> Candidate:
     both = blend(linear, [AnswerCache(network)], job, job.recipe.name, blending.hand_on, weights)
     first, (stage,) = linear.model.manifest.settings, both.model.manifest.scorer.stages
     svm = {name: first["training"][name] for name in ("c", "bayes")}
-    chosen = {"ngrams": first["text"], "svm": svm, "weight": stage.weight}
+    chosen = {
+        "ngrams": first["text"],
+        "words": first.get("words", {"word_weight": 0}),
+        "svm": svm,
+        "weight": stage.weight,
+    }
     recipe = job.recipe.configure(network.manifest.settings, chosen)
     return replace(both, model=with_record(both.model, settings=recipe.settings()))
 

@@ -1,14 +1,16 @@
 """What every way of fitting a model is given, and what it hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from fenlei.arrays import Floats, Targets
+import numpy as np
+
+from fenlei.arrays import Floats, Ints, Targets
 from fenlei.bundle.manifest import NORMALIZER, DataRecord
 from fenlei.bundle.storage import Bundle
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.splits import rows_within
+from fenlei.data.splits import cross_validation, rows_within, with_dev
 from fenlei.errors import SettingsError, suggest
 from fenlei.progress import Progress
 from fenlei.task import Task
@@ -47,6 +49,8 @@ class Job(Runtime):
     train: Dataset
     dev: Dataset
     record: DataRecord
+    # With few rows, a linear model learns from all of these, and is judged on their folds.
+    folded: tuple[Dataset, Ints] | None = None
     vectors: Path | None = None
     start: Bundle | None = None  # a saved model to start from
     checkpoint: Path | None = None
@@ -60,7 +64,22 @@ class Job(Runtime):
         train = splits.train
         dev = splits.dev.take(rows_within(splits.dev, task.labels)) if splits.dev else train
         record = record_of(source, train, dev)
+        task = task.balanced(recipe.balance, task.targets(train.labels))
         return cls(**vars(run), recipe=recipe, task=task, train=train, dev=dev, record=record)
+
+    @classmethod
+    def for_rows(
+        cls, run: Runtime, recipe: Recipe, given: Splits, *, holds_out: bool
+    ) -> tuple[Self, Splits]:
+        """With the splits that it made. A network `holds_out` dev rows even from a few rows."""
+        folds = cross_validation(given, run.seed)
+        if folds is not None and not holds_out:
+            test = given.test and given.test.posed_as(given.train.task)
+            splits = Splits(given.train, given.train.take(np.flatnonzero(folds >= 0)), test)
+        else:
+            splits = with_dev(given, run.seed, run.progress)
+        job = cls.of(run, recipe, splits.train.task, given.train, splits)
+        return replace(job, folded=None if folds is None else (given.train, folds)), splits
 
     def targets(self, data: Dataset) -> Targets:
         return self.task.targets(data.labels)

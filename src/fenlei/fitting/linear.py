@@ -1,27 +1,36 @@
 """From labelled texts to the files of a linear model."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-import safetensors.numpy
+from safetensors.numpy import save
 from scipy.sparse import csr_array, vstack
 
-from fenlei.bundle.manifest import LINEAR, NORMALIZER, LinearSpec
+from fenlei.arrays import Floats
+from fenlei.bundle.manifest import LEXICON, LINEAR, NORMALIZER, LexicalSpec, LinearSpec
 from fenlei.bundle.storage import Bundle
-from fenlei.fitting.candidate import new_bundle
+from fenlei.config import has_setting
+from fenlei.data.dataset import Dataset
+from fenlei.data.vectors import read_lexicon
+from fenlei.fitting.candidate import Candidate, new_bundle
 from fenlei.fitting.job import Job
+from fenlei.lexicon import Lexicon, built_in
+from fenlei.task import Task
+from fenlei.text.dictionary import Dictionary, WordFeaturizer
 from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
 from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.words import is_spaced
-from fenlei.training.linear.fit import fit_linear
-from fenlei.zoo.settings import Ngrams, Solver
+from fenlei.training.linear.fit import Choice, LinearTrainer, Rows, Weights
+from fenlei.zoo.settings import Ngrams, Solver, WordVectors
 
 
 @dataclass(frozen=True)
 class Features:
     normalizer: Normalizer
-    featurizer: NgramFeaturizer
+    ngrams: NgramFeaturizer
+    words: WordFeaturizer | None = None
+    lexicon: Lexicon | None = None
 
     @classmethod
     def fit(cls, texts: list[str], settings: Ngrams, label_count: int) -> Self:
@@ -30,28 +39,64 @@ class Features:
         most = max(1, settings.max_weights // label_count)
         return cls(normalizer, NgramFeaturizer.fit(spec, normalizer.chunks(texts), most))
 
-    def of(self, texts: list[str]) -> csr_array:
-        return vstack(
-            [_rows(self.featurizer, chunk) for chunk in self.normalizer.chunks(texts)], "csr"
-        )
+    def with_words(self, texts: list[str], lexicon: Lexicon) -> Self:
+        words = WordFeaturizer.fit(Dictionary(lexicon.words), self.normalizer.chunks(texts))
+        return type(self)(self.normalizer.knowing([lexicon.words]), self.ngrams, words, lexicon)
+
+    def of(self, data: Dataset, task: Task) -> Rows:
+        chunks = list(self.normalizer.chunks(data.texts))
+        vectors: Floats = np.zeros((len(data), 0), np.float32)
+        if self.words and self.lexicon:
+            vectors = self.words.vectors(chunks, self.lexicon.vectors)
+        ngrams = vstack([_rows(self.ngrams, chunk) for chunk in chunks], "csr")
+        return Rows(ngrams, vectors, task.targets(data.labels))
 
 
-def fit(job: Job) -> Bundle:
+def fit(job: Job) -> Candidate:
+    data, folds = job.folded or (job.train, None)
+    words = job.recipe.section(WordVectors) if job.recipe.has(WordVectors) else None
     with job.progress.task("Counting n-grams", None):
-        features = Features.fit(job.train.texts, job.recipe.section(Ngrams), len(job.task.labels))
-        train, dev = ((features.of(data.texts), job.targets(data)) for data in (job.train, job.dev))
-    spec = features.featurizer.spec
-    solver = job.recipe.section(Solver)
-    linear = fit_linear(job.task, train, dev, solver, job.seed, job.progress, job.soft_targets)
-    stored = {
-        "buckets": features.featurizer.buckets,
-        "weights": linear.weights.astype(np.float16),
-        "bias": linear.bias,
+        features = Features.fit(data.texts, job.recipe.section(Ngrams), len(job.task.labels))
+        if words:
+            features = features.with_words(data.texts, _lexicon(job, data, features.normalizer))
+        rows = replace(features.of(data, job.task), soft_targets=job.soft_targets)
+    trainer = LinearTrainer(job.task, job.recipe.section(Solver), words, job.seed, job.progress)
+    if folds is None:
+        weights, choice = trainer.fit(rows, features.of(job.dev, job.task))
+        return Candidate.of(_bundle(job, features, weights, choice), job)
+    job.progress.note(f"Judging by cross-validation, then learning from all {len(data):,} rows")
+    choice, logits = trainer.cross_validate(rows, folds)
+    held = data.take(np.flatnonzero(folds >= 0))
+    counts = {"train_rows": len(data), "dev_rows": len(held), "folds": int(folds.max()) + 1}
+    whole = replace(job, train=data, dev=held, record=job.record.model_copy(update=counts))
+    bundle = _bundle(whole, features, trainer.solve(rows, choice), choice)
+    known = np.array([bool(text.strip()) for text in held.texts])
+    return Candidate.of(bundle, whole, (logits * known[:, None], known)).on_part(held, job)
+
+
+def _lexicon(job: Job, data: Dataset, normalizer: Normalizer) -> Lexicon:
+    if job.vectors is None:
+        return built_in()
+    return read_lexicon(job.vectors, data.texts, normalizer, job.progress)
+
+
+def _bundle(job: Job, features: Features, weights: Weights, choice: Choice) -> Bundle:
+    spec, words, lexicon = features.ngrams.spec, features.words, features.lexicon
+    chosen = {"char_ngrams": spec.characters, "word_ngrams": spec.words} | choice
+    chosen = {key: chosen[key] for key in chosen if has_setting(job.recipe.sections, key)}
+    job = replace(job, recipe=job.recipe.configure(chosen))
+    arrays: dict[str, Any] = {
+        "buckets": features.ngrams.buckets,
+        "weights": np.asarray(weights.ngrams, np.float16),
+        "bias": weights.bias,
     }
-    chosen = {"char_ngrams": spec.characters, "word_ngrams": spec.words}
-    job = replace(job, recipe=job.recipe.configure(chosen, {"c": linear.c, "bayes": linear.bayes}))
-    files = {NORMALIZER: features.normalizer.to_bytes(), LINEAR: safetensors.numpy.save(stored)}
-    return new_bundle(job, LinearSpec(text=spec), files, ["scipy"])
+    files = {NORMALIZER: features.normalizer.to_bytes()}
+    if not (words and lexicon):
+        return new_bundle(job, LinearSpec(text=spec), files | {LINEAR: save(arrays)}, ["scipy"])
+    head = np.ascontiguousarray(weights.vectors)
+    arrays |= {"head": head, "word_weights": words.weights.astype(np.float16)}
+    files |= {LINEAR: save(arrays), LEXICON: lexicon.to_bytes()}
+    return new_bundle(job, LexicalSpec(text=spec), files, ["scipy"], credits=[lexicon.credit])
 
 
 def _rows(featurizer: NgramFeaturizer, chunk: Characters) -> csr_array:

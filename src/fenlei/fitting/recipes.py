@@ -14,11 +14,11 @@ from fenlei.text.words import is_spaced
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.pretrained import BERT_CHINESE, BERT_ENGLISH
 from fenlei.zoo.recipe import Preset, Recipe
-from fenlei.zoo.registry import FAST, NGRAM, RECIPES
+from fenlei.zoo.registry import FAST, LEXICAL, RECIPES
 
 # They decide what a token id means, so a model that starts from another cannot change them.
 _TOKEN_FIELDS = (".tokens", ".ngrams", ".buckets", ".name")
-_CHOSEN_AFRESH = ("training.", "svm.", "blend.weight", "encoder.int8")
+_CHOSEN_AFRESH = ("training.", "svm.", "words.", "blend.weight", "encoder.int8")
 
 
 Chosen = TypeVar("Chosen", bound=Preset)
@@ -37,7 +37,7 @@ def configured(base: Chosen, settings: Mapping[str, Any], encoder: StrPath | Non
 
 def balance_advice(chosen: Preset) -> str | None:
     """What to try on imbalanced labels; None if it is being tried."""
-    if any(one.get("class_weights", "none") != "none" for one in chosen.settings().values()):
+    if chosen.balance != "none":
         return None
     values = {"class_weights": "balanced"} | ({"select": "macro_f1"} if chosen.needs_torch else {})
     return f"If the rare ones matter, try `settings={values}`."
@@ -52,8 +52,8 @@ def encoder_for(part: Pretrained, texts: list[str]) -> str:
 def default_recipe() -> tuple[Recipe, str]:
     """With the reason for it."""
     if has_extra("train"):
-        return FAST, "the default with torch; `model='ngram'` is quicker"
-    return NGRAM, "the default without torch; the `train` extra brings fast, which is more accurate"
+        return FAST, "the default with torch; `model='lexical'` is quicker"
+    return LEXICAL, "the default without torch"
 
 
 def continuing(

@@ -40,7 +40,10 @@ def with_pseudo_labels(job: Job, pseudo_labeled: Dataset, soft_targets: Floats) 
         own.texts + pseudo_labeled.texts, [*own.labels, *pseudo_labeled.labels], own.name
     )
     record = job.record.model_copy(update={"taught_rows": len(pseudo_labeled)})
-    return replace(job, train=train, soft_targets=soft_targets, record=record)
+    task = job.task.balanced(job.task.balance, job.targets(train))
+    return replace(
+        job, task=task, train=train, soft_targets=soft_targets, record=record, folded=None
+    )
 
 
 _FEWEST_TEXTS = 20  # without labelled data, some of the pool must serve as dev

@@ -32,7 +32,9 @@ class Blend(Scorer):
         return self._members[0][1].certainty(self._ask(0, texts)[0]) < self._stages[0].threshold
 
     def embed(self, texts: list[str]) -> Floats | None:
-        found = (scorer.embed(texts) for scorer, _ in self._members)
+        """Those of its first network, or else of its first member that has any."""
+        scorers = sorted((scorer for scorer, _ in self._members), key=lambda one: one.is_exact)
+        found = (scorer.embed(texts) for scorer in scorers)
         return next((vectors for vectors in found if vectors is not None), None)
 
     def _ask(self, number: int, texts: list[str]) -> Scored:

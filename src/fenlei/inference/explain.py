@@ -61,7 +61,7 @@ def explain(scorer: Scorer, task: Task, text: str, label: str | None) -> Explana
     method = "exact" if scorer.is_exact else "occlusion"
     if not known[0]:
         return Explanation(text, None, 0.0, method, [])
-    number = int(logits.argmax()) if label is None else task.labels.index(label)
+    number = int(task.adjusted(logits).argmax()) if label is None else task.labels.index(label)
     characters, origins = scorer.normalizer([text]), scorer.normalizer.origins(text)
     firsts, lasts = spaced_words(characters)
     starts, ends, rest = origins[firsts], origins[lasts - 1] + 1, None
@@ -69,7 +69,7 @@ def explain(scorer: Scorer, task: Task, text: str, label: str | None) -> Explana
         direction = task.direction(logits[0], number)
         weights = np.add.reduceat(scorer.contributions(characters, direction), firsts)
         spans = join_spans(text, starts, ends, weights)
-        rest = float(logits[0] @ direction) - sum(span.weight for span in spans)
+        rest = float(task.adjusted(logits[0]) @ direction) - sum(span.weight for span in spans)
     else:
         read = (edges[: scorer.units_read] for edges in (starts, ends))
         found = occlude(lambda cut: task.odds(scorer.logits(cut)[0], number), text, *read)

@@ -1,12 +1,14 @@
-"""The linear scorer: one weight for each n-gram and label."""
+"""The linear scorers: one weight for each label and n-gram, and for each word of a lexicon."""
 
 import numpy as np
 import safetensors.numpy
 
-from fenlei.arrays import Floats, offsets_of
-from fenlei.bundle.manifest import LINEAR, LinearSpec
+from fenlei.arrays import Floats, Ints, offsets_of
+from fenlei.bundle.manifest import LEXICON, LINEAR, LexicalSpec, LinearSpec
 from fenlei.bundle.storage import Bundle
 from fenlei.inference.scorer import CharacterScorer
+from fenlei.lexicon import Lexicon
+from fenlei.text.dictionary import Dictionary, WordFeaturizer, norms_of
 from fenlei.text.ngrams import NgramFeaturizer
 from fenlei.text.normalize import SPACE, Characters
 
@@ -14,9 +16,9 @@ from fenlei.text.normalize import SPACE, Characters
 class LinearScorer(CharacterScorer):
     is_exact = True
 
-    def __init__(self, bundle: Bundle, spec: LinearSpec, threads: int | None) -> None:
+    def __init__(self, bundle: Bundle, spec: LinearSpec | LexicalSpec, threads: int | None) -> None:
         super().__init__(bundle)
-        arrays = safetensors.numpy.load(bundle.files[LINEAR])
+        self._arrays = arrays = safetensors.numpy.load(bundle.files[LINEAR])
         self._featurizer = NgramFeaturizer(spec.text, arrays["buckets"])
         self._weights = arrays["weights"].astype(np.float32)
         self._bias = arrays["bias"]
@@ -26,13 +28,61 @@ class LinearScorer(CharacterScorer):
         return counts @ self._weights / norms[:, None] + self._bias
 
     def contributions(self, text: Characters, direction: Floats) -> Floats:
-        """An n-gram's weight is shared evenly among its characters."""
         counts, norms = self._featurizer(text)
         columns, starts, ends = self._featurizer.occurrences(text)
         values = np.bincount(counts.col, counts.data)[columns] / np.bincount(columns)[columns]
-        solid = text.codes != SPACE
-        before = offsets_of(solid)
-        shares = self._weights[columns] @ direction * values / norms[0]
-        shares /= np.maximum(1, before[ends] - before[starts])
-        steps = np.bincount(starts, shares, len(before)) - np.bincount(ends, shares, len(before))
-        return np.cumsum(steps)[:-1] * solid
+        return _spread(text, starts, ends, self._weights[columns] @ direction * values / norms[0])
+
+
+class LexicalScorer(LinearScorer):
+    """A linear head over a sum of vectors is a sum of one weight for each word and label.
+
+    A word's weights are worked out when it is first met, so that loading stays quick.
+    """
+
+    def __init__(self, bundle: Bundle, spec: LexicalSpec, threads: int | None) -> None:
+        super().__init__(bundle, spec, threads)
+        self._lexicon = Lexicon.from_bytes(bundle.files[LEXICON])
+        self._words = WordFeaturizer(Dictionary(self._lexicon.words), self._arrays["word_weights"])
+        self._head = self._arrays["head"].astype(np.float64)  # so that batches round alike
+        # For each word, its weighted logits; then its weight and the square, which give the norm.
+        self._folded = np.zeros((len(self._lexicon), self._label_count + 2), np.float32)
+        self._is_folded = np.zeros(len(self._lexicon), bool)
+
+    def _logits(self, chunk: Characters) -> Floats:
+        from scipy.sparse import coo_array
+
+        numbers, rows = self._words.dictionary.rows(chunk)
+        found = (np.ones(len(rows), np.float32), (rows, numbers))
+        sums = coo_array(found, (len(chunk), len(self._lexicon))) @ self._table_for(numbers)
+        return super()._logits(chunk) + sums[:, :-2] / norms_of(*sums[:, -2:].T)[:, None]
+
+    def contributions(self, text: Characters, direction: Floats) -> Floats:
+        numbers, starts, ends = self._words.dictionary.find(text)
+        found = self._table_for(numbers)[numbers]
+        shares = found[:, :-2] @ direction / norms_of(*found[:, -2:].sum(axis=0))
+        return super().contributions(text, direction) + _spread(text, starts, ends, shares)
+
+    def embed(self, texts: list[str]) -> Floats:
+        return self._words.vectors(self.normalizer.chunks(texts or [""]), self._lexicon.vectors)[
+            : len(texts)
+        ]
+
+    def _table_for(self, numbers: Ints) -> Floats:
+        """`_folded`, filled in for these words at least. Threads would fill it alike."""
+        if not (is_folded := self._is_folded.take(numbers)).all():
+            new = np.unique(numbers[~is_folded])
+            weights = self._words.weights[new, None]
+            logits = self._lexicon.vectors(new) @ self._head * weights
+            self._folded[new] = np.hstack([logits, weights, weights**2])
+            self._is_folded[new] = True
+        return self._folded
+
+
+def _spread(text: Characters, starts: Ints, ends: Ints, shares: Floats) -> Floats:
+    """Each span's share, divided evenly among its codes that are not spaces."""
+    solid = text.codes != SPACE
+    before = offsets_of(solid)
+    shares = shares / np.maximum(1, before[ends] - before[starts])
+    steps = np.bincount(starts, shares, len(before)) - np.bincount(ends, shares, len(before))
+    return np.cumsum(steps)[:-1] * solid

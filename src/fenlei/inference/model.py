@@ -13,13 +13,14 @@ from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
 from fenlei.files import StrPath
 from fenlei.inference.blend import Blend
 from fenlei.inference.explain import Explanation, explain
-from fenlei.inference.linear import LinearScorer
+from fenlei.inference.linear import LexicalScorer, LinearScorer
 from fenlei.inference.network import EncoderScorer, NetworkScorer
 from fenlei.inference.scorer import Scorer
 from fenlei.task import Answer, check_choice
 
 _SCORERS: dict[str, Callable[..., Scorer]] = {
     "linear": LinearScorer,
+    "lexical": LexicalScorer,
     "network": NetworkScorer,
     "encoder": EncoderScorer,
 }
@@ -76,7 +77,7 @@ class Model:
         if (vectors := self.scorer.embed(_checked(texts))) is None:
             raise FenleiError(
                 f"This {self.manifest.recipe} model has no dense representation to give. Train "
-                "one that has, such as textcnn; every network in `fenlei models` does."
+                "one that has: lexical, or a network such as textcnn."
             )
         return vectors
 

@@ -21,10 +21,13 @@ class TableEmbedder(Embedder):
 
     @torch.no_grad()
     def start_from(self, ids: Tensor, vectors: Tensor) -> None:
-        """Put pretrained vectors in these rows, at the scale of the random ones around them."""
-        self.table.weight[ids] = vectors * (
-            _SPREAD / vectors.square().mean().sqrt().clamp(min=1e-9)
-        )
+        """Put pretrained vectors in these rows, at the scale of the random ones around them.
+
+        Wider vectors lose their last numbers; beyond narrower ones, a row stays random.
+        """
+        vectors = vectors[:, : self.dim]
+        scale = _SPREAD / vectors.square().mean().sqrt().clamp(min=1e-9)
+        self.table.weight[ids, : vectors.shape[1]] = vectors * scale
 
     def forward(self, token_ids: Tensor, mask: Tensor) -> Tensor:
         """(batch, tokens, slots) → (batch, tokens, dim)."""

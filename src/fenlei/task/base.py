@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -31,11 +31,21 @@ def check_choice(top_k: int, min_score: float) -> None:
 
 
 class Calibration(Frozen):
-    """`thresholds` is there only where a text can have several labels."""
+    """`thresholds` is there where a text can have several labels; the last two, where not.
+
+    `noise` is the share of labels that are as good as random, which no score should claim to know.
+    `offsets` are added to the logits, to give rare labels the same chance as common ones.
+    """
 
     temperature: Annotated[float, Field(gt=0)] = 1.0
     shift: float = 0.0
     thresholds: list[float] | None = None
+    noise: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    offsets: list[float] | None = None
+
+    @property
+    def lowest_format(self) -> int:
+        return 2 if self.noise or self.offsets else 1
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,9 @@ class Task(ABC):
 
     labels: list[str]
     calibration: Calibration
+    # While a model is fitted: its setting `class_weights`, and each label's log of that weight.
+    balance: str = "none"
+    rarity: Floats | None = field(default=None, compare=False)
 
     is_exclusive: ClassVar[bool]  # whether evidence for one label counts against the others
     loss: ClassVar[str]  # that trains a network's linear head
@@ -94,12 +107,20 @@ class Task(ABC):
         flags[self.pairs(targets)] = True
         return flags
 
-    def row_weights(self, targets: Targets, balance: str) -> Floats:
+    def row_weights(self, targets: Targets) -> Floats:
         """Higher for rare labels, with a mean of 1. A row counts as its rarest label."""
         rows, numbers = self.pairs(targets)
         counts, weights = np.bincount(numbers), np.ones(len(targets))
-        np.maximum.at(weights, rows, (counts.max() / counts[numbers]) ** _BALANCE_POWERS[balance])
+        np.maximum.at(
+            weights, rows, (counts.max() / counts[numbers]) ** _BALANCE_POWERS[self.balance]
+        )
         return (weights / weights.mean()).astype(np.float32)
+
+    def balanced(self, balance: str, targets: Targets) -> Self:
+        """This task, as it is learned from these training targets with this `class_weights`."""
+        counts = np.maximum(1, np.bincount(self.pairs(targets)[1], minlength=len(self.labels)))
+        rarity = _BALANCE_POWERS[balance] * np.log(counts.max() / counts)
+        return replace(self, balance=balance, rarity=rarity if rarity.any() else None)
 
     @abstractmethod
     def calibrated(self, logits: Floats, targets: Targets) -> Self:
@@ -108,6 +129,10 @@ class Task(ABC):
     @abstractmethod
     def error(self, logits: Floats, targets: Targets) -> float:
         """The Brier score once calibrated. It tells models apart on fewer rows than accuracy."""
+
+    def adjusted(self, logits: Floats) -> Floats:
+        offsets = self.calibration.offsets
+        return logits if offsets is None else logits + np.array(offsets, np.float32)
 
     def scaled(self, logits: Floats, known: Bools) -> Floats:
         """Calibrated logits: the scale on which any two models can be mixed."""

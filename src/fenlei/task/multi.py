@@ -52,7 +52,7 @@ class MultiLabel(Task):
 
     def error(self, logits: Floats, targets: Targets) -> float:
         temperature, shift = fit_sigmoid(logits, targets)
-        return float(np.mean((sigmoid(logits / temperature + shift) - targets) ** 2))
+        return float(np.sum((sigmoid(logits / temperature + shift) - targets) ** 2) / len(targets))
 
     def probabilities(self, logits: Floats, known: Bools) -> Floats:
         return sigmoid(self.scaled(logits.astype(np.float64), known)) * known[:, None]

@@ -1,4 +1,4 @@
-"""One label for each text: a softmax, calibrated by one temperature."""
+"""One label for each text: a softmax, calibrated by a temperature and a floor of noise."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +12,9 @@ from fenlei.task.base import Answer, Calibration, Label, Task
 from fenlei.task.outcomes import ABSTAINED, SingleOutcomes
 
 _MOST_LOGITS = 1_000_000
+_MOST_NOISE = 0.3
+_NOISE_DOUBT = 20  # rows' worth of evidence that there is none
+_MULTIPLES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 
 
 class SingleLabel(Task):
@@ -42,29 +45,63 @@ class SingleLabel(Task):
         return rows, targets[rows]
 
     def calibrated(self, logits: Floats, targets: Targets) -> Self:
-        return replace(self, calibration=Calibration(temperature=fit_temperature(logits, targets)))
+        offsets, weights = self._offsets(logits, targets)
+        temperature, noise, _ = fit_temperature(logits + offsets, targets, weights, _MOST_NOISE)
+        stored = offsets.tolist() if offsets.any() else None
+        return replace(
+            self, calibration=Calibration(temperature=temperature, noise=noise, offsets=stored)
+        )
 
     def error(self, logits: Floats, targets: Targets) -> float:
-        return brier_score(softmax(logits / fit_temperature(logits, targets)), targets)
+        offsets, weights = self._offsets(logits, targets)
+        return fit_temperature(logits + offsets, targets, weights)[2]
+
+    def _offsets(self, logits: Floats, targets: Targets) -> tuple[Floats, Floats]:
+        """Those that undo the labels' frequencies; and the rows' weights, by which they are judged.
+
+        In theory each is the log of its label's weight. But a model does not follow the theory on
+        a label that it has hardly met, so held-out rows choose a multiple of that.
+        """
+        weights, rarity = self.row_weights(targets), self.rarity
+        if rarity is None:
+            return np.zeros(len(self.labels), np.float32), weights
+        unit = (fit_temperature(logits, targets, np.ones_like(weights))[0] * rarity).astype(
+            np.float32
+        )
+        rows = weights.sum() ** 2 / (weights @ weights)  # what the weighted rows are worth
+
+        def error(multiple: float) -> float:
+            found = fit_temperature(logits + multiple * unit, targets, weights)[2]
+            return found * (1 + (multiple - 1) ** 2 / rows)
+
+        return min(_MULTIPLES, key=error) * unit, weights
+
+    def scaled(self, logits: Floats, known: Bools) -> Floats:
+        if not self.calibration.noise:
+            return super().scaled(self.adjusted(logits), known)
+        return np.log(self.probabilities(logits, known), dtype=np.float32) * known[:, None]
 
     def probabilities(self, logits: Floats, known: Bools) -> Floats:
-        return softmax(logits.astype(np.float64) / self.calibration.temperature)
+        adjusted, noise = self.adjusted(logits) * known[:, None], self.calibration.noise
+        sure = softmax(adjusted.astype(np.float64) / self.calibration.temperature)
+        return sure * (1 - noise) + noise / len(self.labels)
 
     def certainty(self, scaled: Floats) -> Floats:
         return softmax(scaled).max(axis=1)
 
     def odds(self, logits: Floats, label: int) -> Floats:
-        scaled = logits / self.calibration.temperature
+        scaled = self.adjusted(logits) / self.calibration.temperature
         return scaled[:, label] - np.logaddexp.reduce(np.delete(scaled, label, axis=1), axis=1)
 
     def direction(self, logits: Floats, label: int) -> Floats:
         is_own, temperature = np.arange(len(logits)) == label, self.calibration.temperature
-        return (is_own - softmax(np.where(is_own, -np.inf, logits / temperature))) / temperature
+        rivals = softmax(np.where(is_own, -np.inf, self.adjusted(logits) / temperature))
+        return (is_own - rivals) / temperature
 
     def decide(self, logits: Floats, known: Bools, min_score: float = 0.0) -> Targets:
         if min_score > 0:
             known = known & (self.probabilities(logits, known).max(axis=1) >= min_score)
-        return np.where(known, logits.argmax(axis=1), ABSTAINED)
+        return np.where(known, self.adjusted(logits).argmax(axis=1), ABSTAINED)
 
     def predict(self, logits: Floats, known: Bools, min_score: float = 0.0) -> list[Any]:
         return np.array([*self.labels, None], object)[
@@ -100,29 +137,35 @@ class SingleLabel(Task):
         return SingleOutcomes(labels, targets, np.array(stored), np.ones(len(targets)))
 
 
-def brier_score(probabilities: Floats, targets: Ints, doubt: float = 0.0) -> float:
-    """Mean squared error, with `doubt` of each target moved evenly to the other labels."""
-    right = probabilities[np.arange(len(targets)), targets].mean()
-    wrong = (1 - right) / (probabilities.shape[1] - 1)
-    squares = np.einsum("ij,ij->", probabilities, probabilities) / len(targets)
-    return float(squares - 2 * ((1 - doubt) * right + doubt * wrong) + 1)
+def fit_temperature(
+    logits: Floats, targets: Ints, weights: Floats, most_noise: float = 0.0
+) -> tuple[float, float, float]:
+    """The temperature and noise with the least Brier score, and that score.
 
-
-def fit_temperature(logits: Floats, targets: Ints) -> float:
-    """The divisor of the logits with the least Brier score, which mislabelled rows sway little.
-
-    Targets are softened by one row's worth, as in Platt scaling: a small dev set with no mistake
-    in it would otherwise drive every score to 1.
+    Mislabelled rows sway it little. While fitting, targets are softened by one row's worth, as in
+    Platt scaling: a small dev set with no mistake in it would otherwise drive every score to 1.
     """
     stride = logits.size // _MOST_LOGITS + 1
-    logits, targets = logits[::stride].astype(np.float64), targets[::stride]
+    logits, targets, weights = logits[::stride], targets[::stride], weights[::stride]
+    gaps = (logits - logits.max(axis=1, keepdims=True)).astype(np.float64)
+    (rows, labels), shares = gaps.shape, weights / weights.sum(dtype=np.float64)
+    own, doubt = gaps[np.arange(rows), targets], 1 / (rows + 2)
 
-    def error(log_temperature: float) -> float:
-        probabilities = softmax(logits / np.exp(log_temperature))
-        return brier_score(probabilities, targets, doubt=1 / (len(targets) + 2))
+    def fitted(log_temperature: float) -> tuple[float, float, float, float]:
+        temperature = float(np.exp(log_temperature))
+        odds = np.exp(gaps / temperature)
+        totals = odds.sum(axis=1)
+        right = shares @ (np.exp(own / temperature) / totals)
+        squares = shares @ (np.einsum("ij,ij->i", odds, odds) / totals**2)
+        soft = (1 - doubt) * right + doubt * (1 - right) / (labels - 1)
+        # The score is a parabola in the noise, for which only real mistakes are evidence.
+        slope, curvature = squares - right, squares - 1 / labels + _NOISE_DOUBT / rows
+        noise = float(np.clip(slope / curvature, 0, most_noise))
+        error = squares - 2 * soft + noise * (noise * curvature - 2 * slope)
+        return error, temperature, noise, float(squares - 2 * right + 1)
 
     # The score is flat at both extremes, which misleads a bracketing search; a grid is safe.
     best = 0.0
     for step in (1, 1 / 9, 1 / 81):
-        best = min((best + step * offset for offset in range(-4, 5)), key=error)
-    return float(np.exp(best))
+        best = min((best + step * offset for offset in range(-4, 5)), key=lambda at: fitted(at)[0])
+    return fitted(best)[1:]

@@ -13,7 +13,7 @@ from fenlei.bundle.storage import Bundle, check_target, read_bundle
 from fenlei.config import merged
 from fenlei.data.dataset import Splits
 from fenlei.data.reader import Data, as_splits, with_held_out
-from fenlei.data.splits import check_trainable, warn_of_weaknesses, with_dev
+from fenlei.data.splits import check_trainable, warn_of_weaknesses
 from fenlei.data.streams import Pool, beside, read_pool
 from fenlei.errors import SettingsError
 from fenlei.files import StrPath
@@ -24,7 +24,6 @@ from fenlei.fitting.recipes import balance_advice, configured, continuing, defau
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
-from fenlei.zoo.parts import Embedding
 from fenlei.zoo.recipe import Preset, Recipe
 from fenlei.zoo.registry import NGRAM
 
@@ -72,15 +71,18 @@ def train(
     given = with_held_out(as_splits(data, options, progress), options, progress, dev=dev)
     check_trainable(given.train)
     warn_of_weaknesses(given.train, balance_advice(chosen))
-    splits, pool = with_dev(given, seed, progress), []
+    recipe = (
+        chosen if isinstance(chosen, Recipe) else NGRAM.configure({"class_weights": chosen.balance})
+    )
+    job, splits = Job.for_rows(
+        run, recipe, given, holds_out=recipe is not chosen or recipe.needs_torch
+    )
+    pool = []
     if unlabeled is not None:
         pool = read_pool(unlabeled, vars(splits).values(), beside(given.train, options), progress)
-    task = splits.train.task
     progress.note(
-        f"Training {chosen.name}{why} on {len(splits.train):,} rows, {len(task.labels)} labels"
+        f"Training {chosen.name}{why} on {len(job.train):,} rows, {len(job.task.labels)} labels"
     )
-    recipe = chosen if isinstance(chosen, Recipe) else NGRAM
-    job = Job.of(run, recipe, task, given.train, splits)
     if recipe is not chosen:
         slim = slim or bool(chosen.section(Constraints).max_size)
         return search(chosen, job, splits, pool, started, partial(_save, out=out, slim=slim))
@@ -134,8 +136,8 @@ def _check_options(
             "`resume=` needs `out=`, beside which the checkpoint is kept, and a model other than "
             "auto."
         )
-    if has_vectors and (has_start or not chosen.has(Embedding)):
+    if has_vectors and (has_start or not chosen.takes_vectors):
         raise SettingsError(
-            f"This {chosen.name} has no embedding for `vectors=` to fill. They go with a new "
-            "network, such as `model='textcnn'`."
+            f"This {chosen.name} has no use for `vectors=`. They go with a new model that "
+            "has word vectors, such as `model='lexical'` or `model='textcnn'`."
         )

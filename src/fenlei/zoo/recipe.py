@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 from fenlei.config import Settings, override
-from fenlei.zoo.parts import Part
-from fenlei.zoo.settings import Training
+from fenlei.zoo.parts import Embedding, Part
+from fenlei.zoo.settings import Training, WordVectors
 
 Section = TypeVar("Section", bound=Settings)
 
@@ -24,6 +24,16 @@ class Preset:
     @property
     def needs_torch(self) -> bool:
         return self.has(Training)
+
+    @property
+    def takes_vectors(self) -> bool:
+        return self.has(Embedding) or self.has(WordVectors)
+
+    @property
+    def balance(self) -> str:
+        """Its setting `class_weights`."""
+        found = (getattr(one, "class_weights", None) for one in self.sections.values())
+        return next(filter(None, found))
 
     def has(self, kind: type[Settings]) -> bool:
         return any(isinstance(section, kind) for section in self.sections.values())

@@ -2,7 +2,7 @@
 
 from fenlei.zoo import parts, pretrained, scratch
 from fenlei.zoo.recipe import Recipe
-from fenlei.zoo.settings import Blending, Ngrams, Solver, Svm, Tokens, Training
+from fenlei.zoo.settings import Blending, Ngrams, Solver, Svm, Tokens, Training, WordVectors
 
 NGRAM = Recipe(
     "ngram",
@@ -12,13 +12,22 @@ NGRAM = Recipe(
     sections={"text": Ngrams(), "training": Solver()},
 )
 
+LEXICAL = Recipe(
+    "lexical",
+    "ngram, with word vectors from a built-in lexicon",
+    suits="any data, and few labels most of all; needs no torch",
+    paper=None,
+    sections={"text": Ngrams(), "words": WordVectors(), "training": Solver()},
+)
+
 FAST = Recipe(
     "fast",
-    "ngram, blended with a small CNN over words wherever it is unsure",
+    "lexical, blended with a small CNN over words wherever it is unsure",
     suits="any data; the most accurate without a pretrained encoder",
     paper=None,
     sections={
         "ngrams": Ngrams(),
+        "words": WordVectors(),
         "svm": Svm(),
         "text": Tokens(tokens="word"),
         "embedding": parts.Embedding(dim=64, token_dropout=0.35, channel_dropout=0.2),
@@ -36,10 +45,13 @@ CASCADE_HAND_ON = 0.15
 
 
 def linear_part(fast: Recipe) -> Recipe:
-    """The `ngram` recipe that is this one's first member."""
+    """The `lexical` recipe that is this one's first member."""
     settings = fast.settings()
     balance = {"class_weights": settings["training"]["class_weights"]}
-    return NGRAM.configure({"text": settings["ngrams"], "training": settings["svm"] | balance})
+    own = {"text": settings["ngrams"], "words": settings["words"]}
+    return LEXICAL.configure(own, {"training": settings["svm"] | balance})
 
 
-RECIPES = {recipe.name: recipe for recipe in (NGRAM, FAST, *scratch.RECIPES, *pretrained.RECIPES)}
+RECIPES = {
+    recipe.name: recipe for recipe in (NGRAM, LEXICAL, FAST, *scratch.RECIPES, *pretrained.RECIPES)
+}

@@ -16,7 +16,7 @@ TEXTCNN = Recipe(
     paper="Kim 2014",
     sections={
         "text": Tokens(),
-        "embedding": parts.Embedding(),
+        "embedding": parts.Embedding(from_lexicon=False),  # on dev it gains nothing by it
         "conv": parts.Convolution(widths=(2, 3, 4), filters=100),
         "pool": parts.MaxPool(),
         "head": parts.LinearHead(),

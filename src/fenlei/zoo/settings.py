@@ -54,6 +54,13 @@ class Solver(Svm):
     """Weigh rows against their label's frequency, or against its square root."""
 
 
+class WordVectors(Settings):
+    word_weight: NonNegative | Auto = "auto"
+    """Weight of the word vectors beside the SVM. auto: the best on dev, from 0 to 0.5."""
+    shrinkage: Positive | Auto = "auto"
+    """Higher suits fewer rows: less is learned of how the vectors vary. auto: 0.2, 1 or 4."""
+
+
 class Tokens(Settings):
     tokens: Literal["auto", "char", "word"] = "auto"
     """What a token is. auto: characters; for spaced text, words."""

@@ -20,3 +20,4 @@ class InputPipeline:
     files: dict[str, bytes]
     libraries: tuple[str, ...]
     inherited_ids: dict[int, int] = field(default_factory=dict)  # to those of `job.start`
+    credits: list[str] = field(default_factory=list)

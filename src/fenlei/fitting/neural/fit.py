@@ -51,7 +51,9 @@ def fit(job: Job) -> Bundle:
     files = pipeline.files | {GRAPH: graph, WEIGHTS: safetensors.torch.save(weights)}
     files[NORMALIZER] = pipeline.normalizer.to_bytes()
     job, libraries = replace(job, recipe=recipe), ("torch", "onnxruntime", *pipeline.libraries)
-    bundle = new_bundle(job, pipeline.scorer, files, libraries, history=history)
+    bundle = new_bundle(
+        job, pipeline.scorer, files, libraries, history=history, credits=pipeline.credits
+    )
     return (
         _inputs(job).try_int8(bundle, job, kept["dev_micro_f1"])
         if recipe.has(Pretrained)

@@ -11,7 +11,9 @@ from fenlei.data.vectors import read_vectors
 from fenlei.errors import DataError
 from fenlei.fitting.job import Job, fit_normalizer
 from fenlei.fitting.neural import InputPipeline
+from fenlei.lexicon import built_in
 from fenlei.nn.embedders import TableEmbedder
+from fenlei.text.dictionary import Dictionary
 from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.tokens import TokenFeaturizer, TokenSpec, Unit
 from fenlei.text.words import is_spaced
@@ -35,15 +37,18 @@ def prepare(job: Job) -> InputPipeline:
         {"tokens": "char" if by_character else "word", "vocabulary": most}
     )
     pretrained = _pretrained(job, featurizer, normalizer, characters)
+    credits = job.start.manifest.credits if job.start else []
     if pretrained:
-        recipe = recipe.configure({"embedding.dim": pretrained[1].shape[1]})
+        recipe = recipe.configure({"embedding.dim": pretrained[1].shape[1], "from_lexicon": False})
+    elif recipe.section(Embedding).from_lexicon and not job.start:
+        pretrained, credits = _from_lexicon(featurizer, normalizer), [built_in().credit]
     embedder = TableEmbedder(recipe.section(Embedding), featurizer.id_count)
-    if pretrained:
+    if pretrained and len(pretrained[0]):
         embedder.start_from(*map(torch.from_numpy, pretrained))
     files = {VOCABULARY: json.dumps(featurizer.vocabulary, ensure_ascii=False).encode()}
     scorer = NetworkSpec(text=spec)
     return InputPipeline(
-        recipe, normalizer, featurizer, embedder, scorer, files, ("rjieba",), inherited
+        recipe, normalizer, featurizer, embedder, scorer, files, ("rjieba",), inherited, credits
     )
 
 
@@ -71,6 +76,12 @@ def _extend(old: list[str], new: TokenFeaturizer) -> tuple[TokenFeaturizer, dict
     return joint, {(i + moved if i > len(old) else i): i for i in old_ids}
 
 
+def _from_lexicon(featurizer: TokenFeaturizer, normalizer: Normalizer) -> tuple[Ints, Floats]:
+    """The ids of the tokens that are words of the lexicon, and their vectors."""
+    numbers = Dictionary(built_in().words).numbers(normalizer(featurizer.vocabulary))
+    return 1 + np.flatnonzero(numbers >= 0), built_in().vectors(numbers[numbers >= 0])
+
+
 def _pretrained(
     job: Job, featurizer: TokenFeaturizer, normalizer: Normalizer, characters: Characters
 ) -> tuple[Ints, Floats] | None:
@@ -79,7 +90,7 @@ def _pretrained(
         return None
     known = featurizer.ids
     found = read_vectors(
-        job.vectors, known, lambda words: normalizer(words).strings(), job.progress
+        job.vectors, lambda words: map(known.__contains__, words), normalizer, job.progress
     )
     if not found:
         raise DataError(

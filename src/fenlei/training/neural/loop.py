@@ -71,7 +71,7 @@ class Trainer:
         self._targets = torch.from_numpy(
             targets if soft_targets is None else soft_targets.repeat(counts, 0)
         )
-        self._emphasis = torch.from_numpy(task.row_weights(targets, self._settings.class_weights))
+        self._emphasis = torch.from_numpy(task.row_weights(targets))
         self._weights = Weights(runner.network, self._settings.averaging)
         # Accelerate's own device and precision are fixed for the process at first use; ours
         # belong to the run.
