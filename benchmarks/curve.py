@@ -3,7 +3,8 @@
     python benchmarks/curve.py SET_DIR...
 
 Each point is the mean of five draws from the training rows, scored on the test split. fenlei gets
-the drawn rows and nothing else. The rivals also get the dev split, to choose their settings on.
+the drawn rows and nothing else, but for "lexical + pool", which also gets the texts not drawn, and
+at 0 labels the set's `label-words.tsv`. The rivals get the dev split, to choose their settings on.
 Results go to `results/curve.jsonl` as they end; those already there are skipped without `--again`.
 """
 
@@ -19,9 +20,10 @@ from measure import read_results, record
 import fenlei
 from fenlei.data.dataset import Dataset, Splits
 
-SIZES = (100, 300, 1000, 3000, 16_000)
+SIZES = (0, 100, 300, 1000, 3000, 16_000)
 DRAWS = 5
-MODELS = (rivals.FASTTEXT, rivals.SVM, "ngram", "lexical")
+POOLED = "lexical + pool"
+MODELS = (rivals.FASTTEXT, rivals.SVM, "ngram", "lexical", POOLED)
 
 
 def accuracy(predict: rivals.Predictor, data: Dataset) -> float:
@@ -40,11 +42,16 @@ def trained(model: str, rows: Dataset, splits: Splits, seed: int) -> rivals.Pred
     return max(tries, key=lambda predict: accuracy(predict, splits.dev))
 
 
-def measure(model: str, size: int, splits: Splits) -> list[float]:
+def measure(model: str, size: int, splits: Splits, words: Path) -> list[float]:
     scores = []
     for seed in range(DRAWS):
         order = np.random.default_rng(seed).permutation(len(splits.train)).tolist()
-        predict = trained(model, splits.train.take(order[:size]), splits, seed)
+        rows, rest = splits.train.take(order[:size]), splits.train.take(order[size:]).texts
+        if model == POOLED:
+            given = {"data": rows} if size else {"labels": words}
+            predict = fenlei.train(model="lexical", unlabeled=rest, seed=seed, **given).predict
+        else:
+            predict = trained(model, rows, splits, seed)
         scores.append(round(accuracy(predict, splits.test), 4))
     return scores
 
@@ -62,8 +69,9 @@ def main() -> None:
             for model in arguments.models.split(","):
                 key = {"set": folder.resolve().name, "model": model, "labels": size}
                 is_done = any(key.items() <= row.items() for row in read_results("curve"))
-                if arguments.again or not is_done:
-                    scores = measure(model, size, splits)
+                can_run = size < len(splits.train) if model == POOLED else size > 0
+                if can_run and (arguments.again or not is_done):
+                    scores = measure(model, size, splits, folder / "label-words.tsv")
                     record("curve", key, {"accuracy": float(np.mean(scores)), "draws": scores})
 
 

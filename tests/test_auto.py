@@ -3,11 +3,11 @@
 import time
 
 import pytest
-from corpus import ROWS, TRAIN, tsv, write
+from corpus import ROWS, TEST, TRAIN, tsv, write
 
 import fenlei
 from fenlei import extras
-from fenlei.auto import plan
+from fenlei.auto import quick, teacher
 from fenlei.auto.settings import Constraints
 from fenlei.training.neural.schedule import Pace
 
@@ -38,10 +38,10 @@ def test_it_tries_each_kind_and_keeps_the_best_on_dev(cli, encoder, tmp_path):
     model = fenlei.load("m")
     trials = model.manifest.trials
     names = [trial.name for trial in trials]
-    assert names[:3] == ["ngram", "lexical", "fast"] and names[3].endswith("+ encoder")
-    assert "lexical student" in names and all(trial.score for trial in trials)
+    assert names[:3] == ["ngram", "lexical", "fast"] and names[3] == "encoder"
+    assert names[4].endswith("+ encoder") and all(trial.score for trial in trials[:5])
     (chosen,) = (trial for trial in trials if trial.outcome.startswith("chosen"))
-    assert chosen.score >= max(trial.score for trial in trials) - 0.05
+    assert chosen.score >= max(trial.score for trial in trials[:5]) - 0.05
     card = (tmp_path / "m/README.md").read_text("utf-8")
     assert all(trial.outcome in page for trial in trials for page in (outcome.out, card))
 
@@ -49,7 +49,30 @@ def test_it_tries_each_kind_and_keeps_the_best_on_dev(cli, encoder, tmp_path):
 def test_without_torch_it_does_its_best_and_says_so(no_torch):
     found = outcomes(fenlei.train(TRAIN, "auto", unlabeled=[text for text, _ in ROWS[480:]]))
     assert "`train` extra" in found["fast"] and "`train` extra" in found["encoder"]
-    assert "lexical student" in found
+    assert found["lexical"].startswith("chosen")
+
+
+def test_a_teacher_and_the_pool_improve_each_other(encoder, monkeypatch):
+    """A random encoder has nothing to teach, so its blend is made the teacher regardless."""
+    slow = property(lambda trials: [t for t in trials.tried if "+" in t.name][-1])
+    monkeypatch.setattr(teacher.settings, "FEWEST_SECOND_ROWS", 50)
+    monkeypatch.setattr("fenlei.auto.trials.Trials.strongest", slow)
+    monkeypatch.setattr(quick.QuickModels, "add_fast", lambda *_: None)
+    fitted, fit = [], teacher.fit
+    monkeypatch.setattr(teacher, "fit", lambda job: fitted.append(job) or fit(job))
+    few, pool = (TRAIN[0][:40], TRAIN[1][:40]), TRAIN[0][40:]
+    model = fenlei.train(few, dev=TEST, unlabeled=pool, encoder=encoder, min_rate=1, threads=1)
+    assert [job.recipe.name for job in fitted] == ["cloze", "lexical"] * 2
+    first, student, second, _ = (len(job.train) for job in fitted)
+    assert (first, student, second) == (40, 480, 40 + 220)
+    assert all(trial.score > 0.7 for trial in model.manifest.trials if "student" in trial.name)
+
+
+def test_with_no_labelled_row_it_trains_lexical_and_says_why_no_more():
+    with pytest.warns(fenlei.FenleiWarning, match="unknown"):
+        model = fenlei.train(unlabeled=TRAIN[0], labels=sorted(set(TRAIN[1])))
+    assert model.manifest.recipe == "lexical" and model.manifest.trials[0].score is None
+    assert "no labelled row" in outcomes(model)["other model"]
 
 
 def test_without_the_encoder_it_does_its_best_and_says_so(cli, tmp_path):
@@ -64,15 +87,15 @@ def test_the_best_so_far_is_saved_and_ctrl_c_keeps_it(cli, monkeypatch, tmp_path
         saved.append(fenlei.load(tmp_path / "m").manifest.recipe)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(plan, "add_network", interrupt)
+    monkeypatch.setattr(quick, "add_network", interrupt)
     outcome = cli(*AUTO, "--time-budget", "1m")
     assert (outcome.code, saved) == (0, ["lexical"]) and "best so far" in outcome.err
     assert outcomes(fenlei.load("m"))["fast"] == "interrupted"
 
 
 def test_work_that_passes_the_budget_is_given_up(cli, monkeypatch, skip_time):
-    add_network = plan.add_network
-    monkeypatch.setattr(plan, "add_network", lambda *a: skip_time(70) or add_network(*a))
+    add_network = quick.add_network
+    monkeypatch.setattr(quick, "add_network", lambda *a: skip_time(70) or add_network(*a))
     assert cli(*AUTO, "--time-budget", "1m").code == 0
     model = fenlei.load("m")
     assert (model.manifest.recipe, outcomes(model)["fast"]) == ("lexical", "ran out of time")
@@ -134,9 +157,9 @@ def test_it_keeps_a_float_encoder_when_asked(encoder, monkeypatch):
             raise KeyboardInterrupt
         return plan_fit(job)
 
-    plan_fit = plan.fit
-    monkeypatch.setattr(plan, "fit", fit)
-    monkeypatch.setattr(plan._Plan, "_add_fast", lambda *_: None)
+    plan_fit = teacher.fit
+    monkeypatch.setattr(teacher, "fit", fit)
+    monkeypatch.setattr(quick.QuickModels, "add_fast", lambda *_: None)
     with pytest.warns(fenlei.FenleiWarning, match="Interrupted"):
         fenlei.train(TRAIN, "auto", encoder=encoder, settings={"int8": False})
     assert asked[-1]["int8"] is False
@@ -149,7 +172,7 @@ def test_it_does_not_start_from_a_saved_model(cli, textcnn_folder):
 
 def test_fast_has_its_time_before_an_encoder_is_weighed(monkeypatch):
     order = []
-    monkeypatch.setattr(plan._Plan, "_weigh_encoder", lambda _: order.append("encoder"))
-    monkeypatch.setattr(plan._Plan, "_add_fast", lambda *given: order.append(given[-1]))
+    monkeypatch.setattr(teacher.Teacher, "_weigh", lambda _: order.append("encoder"))
+    monkeypatch.setattr(quick.QuickModels, "add_fast", lambda *given: order.append(given[-1]))
     fenlei.train(TRAIN, "auto")
     assert order == [0.9, "encoder"]

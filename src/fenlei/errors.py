@@ -33,6 +33,10 @@ class UntrainableError(DataError):
         return f"{self.name}: {self.cause}. {self.remedy}"
 
 
+class EmptyPoolError(DataError):
+    """Unlabelled texts among which none is new."""
+
+
 class SettingsError(FenleiError):
     """An unknown or impossible model, setting or option."""
 

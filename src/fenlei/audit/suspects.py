@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from fenlei.arrays import Bools, Floats, Ints
 from fenlei.audit.findings import Finding, plain
 from fenlei.data.dataset import Dataset
-from fenlei.fitting.linear import Features
+from fenlei.fitting.features import Features
 from fenlei.progress import Progress
 from fenlei.training.linear.fit import LinearTrainer
 from fenlei.zoo.settings import Ngrams, Solver
@@ -40,7 +40,7 @@ class Inspector:
         self._task, self._labels = data.task, data.task.labels
         self._targets = data.task.targets(data.labels)
         self._features = Features.fit(data.texts, Ngrams(), len(self._labels))
-        self._rows = self._features.of(data, data.task)
+        self._rows = self._features.of(data.texts, self._targets)
 
     def suspects(self, families: Ints, ignored: list[int], progress: Progress) -> list[Suspect]:
         """Most likely first. Duplicates share a fold, so that they cannot vouch for each other."""
@@ -67,8 +67,8 @@ class Inspector:
 
     def _out_of_fold(self, families: Ints, progress: Progress) -> Floats:
         folds = np.random.default_rng(0).permutation(families.max() + 1)[families] % FOLDS
-        trainer = LinearTrainer(self._task, _SOLVER, None, 0, progress)
-        return trainer.cross_validate(self._rows, folds)[1]
+        trainer = LinearTrainer(self._task, _SOLVER, 0, progress)
+        return trainer.cross_validate(self._rows, folds).logits
 
     def giveaways(self) -> Iterator[Finding]:
         """Wording that is in most rows of one label and hardly any others."""

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from fenlei.config import Settings
 from fenlei.errors import SettingsError, suggest
-from fenlei.zoo.parts import Pretrained
+from fenlei.zoo.parts import Blank, Pretrained
 from fenlei.zoo.recipe import Preset
 from fenlei.zoo.registry import RECIPES
 from fenlei.zoo.settings import Balance, NonNegative
@@ -18,6 +18,9 @@ TORCH_SECONDS = 15  # to import it, and export a small graph
 RATE_MARGIN = 1.3
 # An encoder adds little before it has met this many rows, and this share of them all.
 FEWEST_EXAMPLES, LEAST_SHARE = 800, 0.05
+MOST_ROWS_FOR_BLANK = 100  # for each label
+# A second encoder learns from the pool if this share of the time allows it this many texts.
+SECOND_SHARE, FEWEST_SECOND_ROWS = 0.25, 400
 ENCODER_DEV_ROWS = 150  # they only calibrate it; the blend is judged on all
 SCORING_SHARE = 0.15  # of the time, at most, for the encoder's answers to dev and test
 # Of the time left, the most that `fast` may take: without a pool, and with one.
@@ -63,7 +66,7 @@ AUTO = Preset(
     "Tries lexical, fast, a pretrained encoder, blends and a student, as time allows",
     suits="the best model within `time_budget=`, `min_rate=` and `max_size=`",
     paper=None,
-    sections={"search": Constraints(), "encoder": Pretrained()},
+    sections={"search": Constraints(), "encoder": Pretrained(), "blank": Blank()},
 )
 MODELS: dict[str, Preset] = {AUTO.name: AUTO, **RECIPES}
 

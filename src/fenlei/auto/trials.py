@@ -32,10 +32,13 @@ class Trials:
         self._replaced: Tried | None = None
 
     @property
+    def standing(self) -> list[Tried]:
+        return [tried for tried in self.tried if tried is not self._replaced]
+
+    @property
     def strongest(self) -> Tried:
         """Constraints aside. Of equals, the earliest, which is the simplest."""
-        standing = (tried for tried in self.tried if tried is not self._replaced)
-        return min(standing, key=lambda tried: tried.candidate.error)
+        return min(self.standing, key=lambda tried: tried.candidate.error)
 
     def attempt(
         self, name: str, make: Callable[[], Candidate], replaces: Tried | None = None
@@ -48,7 +51,7 @@ class Trials:
         started = time.monotonic()
         try:
             candidate = make()
-            rate = rate_of(candidate.model, self._job.dev.texts)
+            rate = rate_of(candidate.model, self._job.dev.texts or list(self._job.pool))
         except KeyboardInterrupt:
             self.pass_over(name, "interrupted", time.monotonic() - started)
             raise
@@ -57,20 +60,21 @@ class Trials:
                 raise
             self.pass_over(name, str(error) or "ran out of time", time.monotonic() - started)
             return None
-        records = 5000 + 400 * len(
-            self._job.task.labels
-        )  # the trials and test scores still to come
+        records = 5000 + 400 * len(self._job.task.labels)  # trials and test scores still to come
         tried = Tried(name, candidate, rate, candidate.model.bundle.size() + records)
-        figures = {"score": candidate.score, "rate": round(rate), "size": tried.size}
+        score = candidate.score if len(self._job.dev) else None
+        figures = {"score": score, "rate": round(rate), "size": tried.size}
         self._log.append(Trial(name=name, seconds=round(time.monotonic() - started, 1), **figures))
         self.tried.append(tried)
-        self._replaced = replaces or self._replaced
+        if replaces and not self.fault_of(tried):
+            self._replaced = replaces
         best = self.best
         is_better = not best or best is replaces or candidate.error < best.candidate.error
         if is_kept := is_better and not self.fault_of(tried):
             self.best = tried
             self._save(self.result())
-        self._job.progress.note(f"{name}: {candidate.score:.2%} on dev" + "; kept" * is_kept)
+        if score is not None:
+            self._job.progress.note(f"{name}: {score:.2%} on dev" + "; kept" * is_kept)
         return tried
 
     def pass_over(self, name: str, reason: str, seconds: float = 0.0) -> None:
@@ -100,6 +104,8 @@ class Trials:
     def _outcome(self, tried: Tried, best: Tried) -> str:
         if tried is best:
             is_bound = self._constraints.min_rate or self._constraints.max_size
+            if not len(self._job.dev):
+                return "chosen"
             return "chosen: the best on dev" + " within the constraints" * bool(is_bound)
         behind = best.candidate.score - tried.candidate.score
         return self.fault_of(tried) or (

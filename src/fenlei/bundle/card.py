@@ -14,6 +14,7 @@ def render_card(manifest: Manifest) -> str:
         "",
         f"Trained on {data.train_rows:,} rows of {_plain(data.name)}"
         + f" and {data.taught_rows:,} that a teacher labelled" * bool(data.taught_rows)
+        + f" and {data.pool_rows:,} unlabelled texts" * bool(data.pool_rows)
         + f" with seed {manifest.seed}, by "
         f"fenlei {manifest.versions.get('fenlei', '')}. It gives each text "
         f"{manifest.task.promise.format(len(manifest.labels))}.",
@@ -27,8 +28,26 @@ def render_card(manifest: Manifest) -> str:
         "",
         "## Scores",
         "",
-        f"The dev scores are from {data.folds}-fold cross-validation. "
-        * bool(data.folds)
+        *(line for note in manifest.notes for line in (_plain(note), "")),
+        *(_scores(manifest) if manifest.scores else ()),
+    ]
+    lines += _origin(manifest)
+    if not manifest.settings:
+        return "\n".join([*lines, ""])
+    lines += ["", "## Settings", "", "```toml"]
+    lines += [
+        f"{section}.{field} = {json.dumps(value)}"
+        for section, values in manifest.settings.items()
+        for field, value in values.items()
+    ]
+    return "\n".join([*lines, "```", ""])
+
+
+def _scores(manifest: Manifest) -> list[str]:
+    folds = manifest.data.folds
+    lines = [
+        f"The dev scores are from {folds}-fold cross-validation. "
+        * bool(folds)
         + "Dev rows chose and calibrated the model, so their scores lean high. All scores hold "
         "only for texts like these.",
         "",
@@ -47,16 +66,7 @@ def render_card(manifest: Manifest) -> str:
             f"| {row['precision']:.1%} | {row['recall']:.1%} |"
             for label, row in scores["per_label"].items()
         ]
-    lines += _origin(manifest)
-    if not manifest.settings:
-        return "\n".join([*lines, ""])
-    lines += ["", "## Settings", "", "```toml"]
-    lines += [
-        f"{section}.{field} = {json.dumps(value)}"
-        for section, values in manifest.settings.items()
-        for field, value in values.items()
-    ]
-    return "\n".join([*lines, "```", ""])
+    return lines
 
 
 def _origin(manifest: Manifest) -> list[str]:

@@ -106,6 +106,7 @@ class DataRecord(Frozen):
     train_rows: int
     dev_rows: int
     folds: int = 0  # above 0, the dev rows are training rows, each scored by cross-validation
+    pool_rows: int = 0  # unlabelled texts that it learned from without a teacher
     taught_rows: int = 0  # more rows, which a teacher labelled
     text_columns: list[str]
     label_separator: str | None = None
@@ -165,6 +166,7 @@ class Manifest(Frozen):
     scores: dict[str, dict[str, Any]] = {}
     trials: list[Trial] = []
     distillation: Distillation | None = None
+    notes: list[str] = []  # what training decided or could not know, for the card
     credits: list[str] = []  # for the word vectors that it holds or started from
     probes: list[Probe] = []
     versions: dict[str, str]

@@ -1,7 +1,9 @@
 """`fenlei train`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument
 
 import fenlei
 from fenlei.cli import options
@@ -10,27 +12,28 @@ from fenlei.cli.options import option
 from fenlei.cli.terminal import TerminalProgress, command_line, console, table, with_flags
 
 _WEAKEST = 3
+_DATA = Argument(metavar="[DATA]", help="A labelled file, a folder of splits, or 'sample'.")
 _FOR_AUTO: dict[str, Any] = {"rich_help_panel": "With --model auto"}
 
 
 @options.trains(
     model=option(str, "A name from `fenlei models`."),
     dev=option(Path, "Rows to tune on; held out if not given."),
+    unlabeled=option(
+        Path, "More texts to learn from. Without --model, it implies auto.", metavar="FILE"
+    ),
+    labels=option(str, "The labels' names, or a table of label and words.", metavar="A,B|FILE"),
     init_from=option(Path, "Start from this saved network.", metavar="DIR"),
     resume=option(bool, "Go on from the last checkpoint.", "--resume", default=False),
     time_budget=option(str, "Time for the whole run.", metavar="20m", **_FOR_AUTO),
-    unlabeled=option(Path, "More texts, without labels.", metavar="FILE", **_FOR_AUTO),
     min_rate=option(float, "Texts per second to reach.", metavar="N", **_FOR_AUTO),
     max_size=option(str, "The largest model wanted.", metavar="50MB", **_FOR_AUTO),
 )
-def train(data: options.DataPath, *, out: options.Out, **shared: Any) -> None:
+def train(data: Annotated[Path | None, _DATA] = None, *, out: options.Out, **shared: Any) -> None:
     """Train a classifier on labelled texts, score it and save it."""
     trained = fenlei.train(data, out=out, progress=TerminalProgress(), **shared)
     names = {"dev": "cross-validation"} if trained.manifest.data.folds else {}
     scores = {names.get(name, name): one for name, one in trained.manifest.scores.items()}
-    split = list(scores)[-1]
-    present = [item for item in scores[split]["per_label"].items() if item[1]["support"]]
-    weakest = sorted(present, key=lambda item: item[1]["f1"])[:_WEAKEST]
     show = console().print
     if trials := trained.manifest.trials:
         rows = (
@@ -38,11 +41,15 @@ def train(data: options.DataPath, *, out: options.Out, **shared: Any) -> None:
             for one in trials
         )
         show(table(["tried", "outcome", "time", "dev", "texts/s", "size"], rows, left=2), "")
-    show(
-        scores_table(scores, trained.task),
-        "",
-        labels_table(f"weakest on {split}", weakest),
-        "",
-    )
+    if scores:
+        split = list(scores)[-1]
+        present = [item for item in scores[split]["per_label"].items() if item[1]["support"]]
+        weakest = sorted(present, key=lambda item: item[1]["f1"])[:_WEAKEST]
+        show(
+            scores_table(scores, trained.task),
+            "",
+            labels_table(f"weakest on {split}", weakest),
+            "",
+        )
     show(f"Saved {trained.manifest.recipe} in {out}. Next:")
     show("  " + command_line("fenlei", "predict", out, "主队加时赛逆转夺冠"))

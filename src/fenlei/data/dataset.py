@@ -27,6 +27,7 @@ class Dataset:
     text_columns: tuple[str, ...] = ()
     label_separator: str | None = None
     first_class: int | None = None  # the number of the first name in a list of classes
+    unlabeled: Sequence[str] = ()  # the texts of rows that were set aside for having no label
     reading: str = ""  # how the file was read, for people
     # These are empty, or hold a value for each row.
     places: Sequence[int | str] = ()  # its line; in class folders, its file
@@ -43,19 +44,25 @@ class Dataset:
     @classmethod
     def from_pairs(cls, texts: Iterable[object], labels: Iterable[Any]) -> Self:
         """From a caller's own lists. Labels become their names; a row may have several."""
-        strings: list[str] = []
+        strings = checked_texts(texts)
         found: list[Label] = []
-        for index, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise DataError(f"Text {index} is {text!r}, not a string. Pass one string per row.")
-            strings.append(text)
         for index, label in enumerate(labels):
             if isinstance(label, list | tuple | set | frozenset | np.ndarray):
                 found.append(tuple(sorted({_name(index, part) for part in label})))
             else:
-                found.append(_name(index, label))
-        data = cls(strings, found)
+                found.append("" if _is_missing(label) else _name(index, label))
+        data = cls(strings, found).without_blanks()
         return data.posed_as(data.task)
+
+    def without_blanks(self) -> Self:
+        """With the rows whose label is "" set aside as unlabelled."""
+        if "" not in self.labels:
+            return self
+        blank = [text for text, label in zip(self.texts, self.labels, strict=True) if label == ""]
+        if len(blank) == len(self):
+            raise DataError(f"{self.name}: no row has a label. Label some rows.")
+        rows = (row for row, label in enumerate(self.labels) if label != "")
+        return replace(self.take(rows), unlabeled=blank)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -100,8 +107,22 @@ class Dataset:
         return digest.hexdigest()
 
 
+def checked_texts(texts: Iterable[Any]) -> list[str]:
+    texts = list(texts)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise DataError(f"Text {index} is {text!r}, not a string. Pass one string per row.")
+    return texts
+
+
+def _is_missing(label: object) -> bool:
+    return (
+        label is None or str(label).strip() in ("", "<NA>") or label != label
+    )  # NaN is not itself
+
+
 def _name(index: int, label: object) -> str:
-    if label is None or label != label or not str(label).strip():  # NaN is not itself
+    if _is_missing(label):
         raise DataError(f"Row {index} has no label. Label it, or leave it out.")
     if is_broken(name := str(label).strip()):
         raise DataError(f"Row {index}: {BROKEN_LABEL}")

@@ -47,11 +47,12 @@ def read_together(
     broken = {cell for cell in cells if any(map(is_broken, parts[cell]))}
     datasets = {}
     for name, data in raw.items():
-        if not is_multilabel and "" in data.labels:
-            raise DataError(f"{data.name}, line {data.places[data.labels.index('')]}: {_NO_LABEL}")
         if broken and (rows := [row for row, cell in enumerate(data.labels) if cell in broken]):
             raise DataError(f"{data.name}, line {data.places[rows[0]]}: {BROKEN_LABEL}")
+        data = replace(data, labels=[labels[cell] for cell in data.labels]).without_blanks()
         remarks = [f"{len(data):,} rows", data.reading]
+        if data.unlabeled:
+            remarks.append(f"{len(data.unlabeled):,} more rows have no label, and are set aside")
         if is_multilabel:
             remarks.append(
                 "several labels per text" + (f", split by {separator!r}" if separator else "")
@@ -60,7 +61,6 @@ def read_together(
             remarks.append(f"label names from {listed[0].name}")
         datasets[name] = replace(
             data,
-            labels=[labels[cell] for cell in data.labels],
             label_separator=separator,
             first_class=listed[1] if listed else None,
             reading="; ".join(remarks),

@@ -173,11 +173,11 @@ def divide(data: Dataset, seed: int, share: float = DEV_SHARE) -> tuple[Dataset,
     return hold_out(data, duplicate_keys(data.texts), seed, share)
 
 
-def cross_validation(given: Splits, seed: int) -> Ints | None:
-    """The training rows' folds, if they are too few to spare any as dev rows, and can be folded."""
-    if given.dev is not None or given.train.times or len(given.train) > MOST_ROWS_TO_FOLD:
+def cross_validation(data: Dataset, seed: int) -> Ints | None:
+    """The rows' folds, if they are too few for a part of them to judge by, and can be folded."""
+    if data.times or not 0 < len(data) <= MOST_ROWS_TO_FOLD:
         return None
-    folds = folds_of(given.train, seed)
+    folds = folds_of(data, seed)
     return folds if folds.max() >= 0 else None
 
 

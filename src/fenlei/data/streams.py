@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import compress, islice
 from os import PathLike
 from pathlib import Path
 
-from fenlei.data.dataset import Dataset
+import numpy as np
+
+from fenlei.data.dataset import Dataset, checked_texts
 from fenlei.data.splits import duplicate_keys
-from fenlei.errors import DataError
+from fenlei.errors import EmptyPoolError
 from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
 from fenlei.tables import limits
@@ -17,6 +20,7 @@ from fenlei.tables.opening import open_table
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import Row, Table, peek
 
+_TEXT_OVERHEAD = 10  # what a text costs beside its characters, in characters
 _CHUNK_TEXTS = 4096
 _CHUNK_CHARACTERS = 1_000_000
 
@@ -67,43 +71,61 @@ Pool = StrPath | Iterable[str]
 
 
 def read_pool(
-    pool: Pool, apart: Iterable[Dataset | None], options: ReadOptions, progress: Progress
+    pools: Iterable[Pool],
+    apart: Iterable[Dataset | None],
+    options: ReadOptions,
+    progress: Progress,
+    most_characters: int = limits.TRAINING_CHARACTERS,
 ) -> list[str]:
-    """Each text once, without blank ones and those that are among the labelled rows `apart`."""
-    if isinstance(pool, str | PathLike):
-        name, texts = str(pool), _read(pool, options, progress)
-    else:
-        name, given = "unlabeled", list(pool)
-        texts = Dataset.from_pairs(given, ["?"] * len(given)).texts
+    """Each text once, without blank ones and those that are among the labelled rows `apart`.
+
+    Past `most_characters` it is an even sample, and no more than that is ever held in memory.
+    """
+    texts: list[str] = []
+    name, count = "unlabeled", 0
+    draws, share, size, rng = np.zeros(0), 1.0, 0, np.random.default_rng(0)
+    for pool in pools:
+        name = str(pool) if isinstance(pool, str | PathLike) else name
+        for chunk in _chunks(pool, options, progress):
+            new = rng.random(len(chunk))
+            kept = list(compress(chunk, new < share))
+            texts += kept
+            draws = np.append(draws, new[new < share])
+            count, size = count + len(chunk), size + _size(kept)
+            while size > most_characters and len(texts) > 1:
+                share *= 0.9
+                texts, draws = list(compress(texts, draws < share)), draws[draws < share]
+                size = _size(texts)
     seen = set(duplicate_keys(["", *(text for data in apart if data for text in data.texts)]))
     kept = []
     for text, key in zip(texts, duplicate_keys(texts), strict=True):
         if key not in seen:
             seen.add(key)
             kept.append(text)
-    left_out = f"{len(texts) - len(kept):,} that are blank, repeated or among the labelled rows"
+    remarks = f", drawn from {count:,}" * (share < 1)
+    if left_out := len(texts) - len(kept):
+        remarks += f", without {left_out:,} that are blank, repeated or among the labelled rows"
     if not kept:
-        raise DataError(
-            f"{name}: the pool is empty{f', without {left_out}' * bool(texts)}. Give `unlabeled=` "
-            "texts that the labelled data lacks."
+        raise EmptyPoolError(
+            f"{name}: the pool is empty{remarks}. Give `unlabeled=` texts that the labelled "
+            "data lacks."
         )
-    progress.note(f"A pool of {len(kept):,} texts" + f", without {left_out}" * (kept != texts))
+    progress.note(f"A pool of {len(kept):,} texts{remarks}")
     return kept
 
 
-def _read(path: StrPath, options: ReadOptions, progress: Progress) -> list[str]:
-    texts: list[str] = []
-    characters = 0
-    with open_texts(path, options, progress) as stream:
-        for _, chunk in replace(stream, progress=Progress()).chunks():
-            texts += chunk
-            characters += sum(map(len, chunk))
-            if characters > limits.TRAINING_CHARACTERS:
-                raise DataError(
-                    f"{path}: is past the limit of {limits.TRAINING_CHARACTERS:,} characters for "
-                    "training. Give a sample of it."
-                )
-    return texts
+def _size(texts: list[str]) -> int:
+    return sum(map(len, texts)) + _TEXT_OVERHEAD * len(texts)
+
+
+def _chunks(pool: Pool, options: ReadOptions, progress: Progress) -> Iterator[list[str]]:
+    if isinstance(pool, str | PathLike):
+        with open_texts(pool, options, progress) as stream:
+            yield from (chunk for _, chunk in replace(stream, progress=Progress()).chunks())
+    else:
+        texts = iter(pool)
+        while chunk := checked_texts(islice(texts, _CHUNK_TEXTS)):
+            yield chunk
 
 
 def beside(data: Dataset, options: ReadOptions) -> ReadOptions:

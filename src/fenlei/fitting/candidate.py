@@ -25,6 +25,10 @@ _PROBE_TEXTS = [
     "２０２４年第三季度ＧＤＰ數據今日發佈",
     "The new phone's battery lasts two days, but delivery was slow.",
 ]
+_UNJUDGED = (
+    "No row was labelled, so this model's accuracy and calibration are unknown. To learn them, "
+    "label a hundred rows and evaluate it on those."
+)
 _TIMED_SECONDS = 1.0
 _MOST_TIMED_TEXTS = 4096
 
@@ -75,6 +79,9 @@ def finished(
 
 def with_scores(model: Model, job: Job, splits: Splits) -> Model:
     """Once all is chosen: the test rows, and dev if it has rows that `job.dev` left out."""
+    if job.pool and not len(job.train):
+        warn(_UNJUDGED)
+        return with_record(model, scores={}, notes=[_UNJUDGED])
     scores = dict(model.manifest.scores)
     dev = splits.dev if splits.dev and len(splits.dev) > len(job.dev) else None
     for split, rows in (("dev", dev), ("test", splits.test)):

@@ -1,6 +1,7 @@
 """What every way of fitting a model is given, and what it hands back."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -51,6 +52,9 @@ class Job(Runtime):
     record: DataRecord
     # With few rows, a linear model learns from all of these, and is judged on their folds.
     folded: tuple[Dataset, Ints] | None = None
+    is_dev_given: bool = False  # then folds only choose the settings, and dev gives the scores
+    pool: Sequence[str] = ()  # unlabelled texts
+    label_words: Mapping[str, str] = field(default_factory=dict)  # by label, in its name's place
     vectors: Path | None = None
     start: Bundle | None = None  # a saved model to start from
     checkpoint: Path | None = None
@@ -69,17 +73,23 @@ class Job(Runtime):
 
     @classmethod
     def for_rows(
-        cls, run: Runtime, recipe: Recipe, given: Splits, *, holds_out: bool
+        cls, run: Runtime, recipe: Recipe, given: Splits, names: Iterable[str], *, holds_out: bool
     ) -> tuple[Self, Splits]:
-        """With the splits that it made. A network `holds_out` dev rows even from a few rows."""
-        folds = cross_validation(given, run.seed)
-        if folds is not None and not holds_out:
-            test = given.test and given.test.posed_as(given.train.task)
-            splits = Splits(given.train, given.train.take(np.flatnonzero(folds >= 0)), test)
+        """With the splits that it made. A network `holds_out` dev rows even from a few rows.
+
+        `names` are labels that the model is to have, even if no row does.
+        """
+        source, folds = given.train, cross_validation(given.train, run.seed)
+        if not len(source):
+            splits = given
+        elif folds is not None and given.dev is None and not holds_out:
+            test = given.test and given.test.posed_as(source.task)
+            splits = Splits(source, source.take(np.flatnonzero(folds >= 0)), test)
         else:
             splits = with_dev(given, run.seed, run.progress)
-        job = cls.of(run, recipe, splits.train.task, given.train, splits)
-        return replace(job, folded=None if folds is None else (given.train, folds)), splits
+        task = splits.train.task.over(sorted({*splits.train.task.labels, *names}))
+        job = replace(cls.of(run, recipe, task, source, splits), is_dev_given=bool(given.dev))
+        return replace(job, folded=None if folds is None else (source, folds)), splits
 
     def targets(self, data: Dataset) -> Targets:
         return self.task.targets(data.labels)

@@ -1,117 +1,155 @@
 """From labelled texts to the files of a linear model."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import save
-from scipy.sparse import csr_array, vstack
 
-from fenlei.arrays import Floats
 from fenlei.bundle.manifest import LEXICON, LINEAR, NORMALIZER, LexicalSpec, LinearSpec
 from fenlei.bundle.storage import Bundle
 from fenlei.config import has_setting
 from fenlei.data.dataset import Dataset
 from fenlei.data.vectors import read_lexicon
-from fenlei.fitting.candidate import Candidate, new_bundle
+from fenlei.errors import DataError, some
+from fenlei.evaluation.metrics import headline_score
+from fenlei.fitting.candidate import Candidate, finished, new_bundle
+from fenlei.fitting.features import Features
 from fenlei.fitting.job import Job
-from fenlei.lexicon import Lexicon, built_in
-from fenlei.task import Task
-from fenlei.text.dictionary import Dictionary, WordFeaturizer
-from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
-from fenlei.text.normalize import Characters, Normalizer
-from fenlei.text.words import is_spaced
-from fenlei.training.linear.fit import Choice, LinearTrainer, Rows, Weights
+from fenlei.lexicon import built_in
+from fenlei.task import Calibration
+from fenlei.training.linear.fit import Choice, Judged, LinearTrainer
+from fenlei.training.linear.parts import Rows, Weights
+from fenlei.training.linear.self_training import Pool
 from fenlei.zoo.settings import Ngrams, Solver, WordVectors
 
-
-@dataclass(frozen=True)
-class Features:
-    normalizer: Normalizer
-    ngrams: NgramFeaturizer
-    words: WordFeaturizer | None = None
-    lexicon: Lexicon | None = None
-
-    @classmethod
-    def fit(cls, texts: list[str], settings: Ngrams, label_count: int) -> Self:
-        normalizer = Normalizer.fit(texts)
-        spec = _spec(settings, is_spaced(normalizer.chunks(texts)))
-        most = max(1, settings.max_weights // label_count)
-        return cls(normalizer, NgramFeaturizer.fit(spec, normalizer.chunks(texts), most))
-
-    def with_words(self, texts: list[str], lexicon: Lexicon) -> Self:
-        words = WordFeaturizer.fit(Dictionary(lexicon.words), self.normalizer.chunks(texts))
-        return type(self)(self.normalizer.knowing([lexicon.words]), self.ngrams, words, lexicon)
-
-    def of(self, data: Dataset, task: Task) -> Rows:
-        chunks = list(self.normalizer.chunks(data.texts))
-        vectors: Floats = np.zeros((len(data), 0), np.float32)
-        if self.words and self.lexicon:
-            vectors = self.words.vectors(chunks, self.lexicon.vectors)
-        ngrams = vstack([_rows(self.ngrams, chunk) for chunk in chunks], "csr")
-        return Rows(ngrams, vectors, task.targets(data.labels))
+_GUESSED_TEMPERATURE, _GUESSED_NOISE = 1.5, 0.15
 
 
 def fit(job: Job) -> Candidate:
-    data, folds = job.folded or (job.train, None)
-    words = job.recipe.section(WordVectors) if job.recipe.has(WordVectors) else None
+    uses_folds = job.folded and (job.pool or not job.is_dev_given)
+    data, folds = job.folded if job.folded and uses_folds else (job.train, None)
     with job.progress.task("Counting n-grams", None):
-        features = Features.fit(data.texts, job.recipe.section(Ngrams), len(job.task.labels))
-        if words:
-            features = features.with_words(data.texts, _lexicon(job, data, features.normalizer))
-        rows = replace(features.of(data, job.task), soft_targets=job.soft_targets)
-    trainer = LinearTrainer(job.task, job.recipe.section(Solver), words, job.seed, job.progress)
+        features = _features(job, data)
+        rows = replace(features.of(data.texts, job.targets(data)), soft_targets=job.soft_targets)
+        trainer = _trainer(job, features)
+    if not len(data):
+        return _from_names(job, features, trainer, rows)
+    if folds is None and job.dev.texts == data.texts:  # no row could be held out
+        choice = trainer.usual(rows)
+        return Candidate.of(_bundle(job, features, trainer.solve(rows, choice), choice), job)
     if folds is None:
-        weights, choice = trainer.fit(rows, features.of(job.dev, job.task))
-        return Candidate.of(_bundle(job, features, weights, choice), job)
+        weights, judged = trainer.fit(rows, features.of(job.dev.texts, job.targets(job.dev)))
+        notes = _verdict(job, judged, job.dev, "On dev")
+        return Candidate.of(_bundle(job, features, weights, judged.choice, notes), job)
     job.progress.note(f"Judging by cross-validation, then learning from all {len(data):,} rows")
-    choice, logits = trainer.cross_validate(rows, folds)
-    held = data.take(np.flatnonzero(folds >= 0))
+    judged, held = trainer.cross_validate(rows, folds), data.take(np.flatnonzero(folds >= 0))
+    notes, weights = (
+        _verdict(job, judged, held, "In cross-validation"),
+        trainer.solve(rows, judged.choice),
+    )
+    if job.is_dev_given:
+        return Candidate.of(_bundle(job, features, weights, judged.choice, notes), job)
     counts = {"train_rows": len(data), "dev_rows": len(held), "folds": int(folds.max()) + 1}
     whole = replace(job, train=data, dev=held, record=job.record.model_copy(update=counts))
-    bundle = _bundle(whole, features, trainer.solve(rows, choice), choice)
+    bundle = _bundle(whole, features, weights, judged.choice, notes)
     known = np.array([bool(text.strip()) for text in held.texts])
-    return Candidate.of(bundle, whole, (logits * known[:, None], known)).on_part(held, job)
+    return Candidate.of(bundle, whole, (judged.logits * known[:, None], known)).on_part(held, job)
 
 
-def _lexicon(job: Job, data: Dataset, normalizer: Normalizer) -> Lexicon:
+def _features(job: Job, data: Dataset) -> Features:
+    texts = [*data.texts, *job.pool]
+    features = Features.fit(texts, job.recipe.section(Ngrams), len(job.task.labels))
+    if not (job.pool or job.recipe.has(WordVectors)):
+        return features
     if job.vectors is None:
-        return built_in()
-    return read_lexicon(job.vectors, data.texts, normalizer, job.progress)
+        return features.with_words(texts, built_in())
+    return features.with_words(
+        texts, read_lexicon(job.vectors, texts, features.normalizer, job.progress)
+    )
 
 
-def _bundle(job: Job, features: Features, weights: Weights, choice: Choice) -> Bundle:
+def _trainer(job: Job, features: Features) -> LinearTrainer:
+    trainer = LinearTrainer(job.task, job.recipe.section(Solver), job.seed, job.progress)
+    if features.words is None:
+        return trainer
+    names = [job.label_words.get(label) or label for label in job.task.labels]
+    shuffled = [job.pool[row] for row in np.random.default_rng(job.seed).permutation(len(job.pool))]
+    return replace(
+        trainer,
+        words=job.recipe.section(WordVectors) if job.recipe.has(WordVectors) else None,
+        names=features.of(names, np.zeros(0)),
+        pool=Pool(features.of(shuffled, np.zeros(0)), job.task) if shuffled else None,
+    )
+
+
+def _from_names(job: Job, features: Features, trainer: LinearTrainer, rows: Rows) -> Candidate:
+    """With no labelled row. Nothing can be judged, so the scores' scale is a cautious guess."""
+    assert trainer.names is not None
+    meanings = trainer.names.vectors.round(4).tolist()
+    if vague := [
+        label
+        for label, meaning in zip(job.task.labels, meanings, strict=True)
+        if not any(meaning) or meanings.count(meaning) > 1
+    ]:
+        raise DataError(
+            f"The names {some(vague)} do not say what their labels mean, and no row is labelled. "
+            "Give `labels=` a table with a few words for each, or label some rows."
+        )
+    choice = trainer.usual(rows)
+    bundle = _bundle(job, features, trainer.solve(rows, choice), choice)
+    task = replace(
+        job.task, calibration=Calibration(temperature=_GUESSED_TEMPERATURE, noise=_GUESSED_NOISE)
+    )
+    nothing = np.zeros((0, len(task.labels))), np.zeros(0, bool)
+    return Candidate(finished(bundle, task, {}, job), nothing, 0.0, 0.0)
+
+
+def _verdict(job: Job, judged: Judged, held: Dataset, where: str) -> list[str]:
+    """What was decided about the pool, if there is one."""
+    if judged.with_pool is None or judged.without_pool is None:
+        return []
+    before, after = (
+        headline_score(job.task, job.task.best_outcomes(logits, job.targets(held)))
+        for logits in (judged.without_pool, judged.with_pool)
+    )
+    decision = (
+        "so it is used" if judged.choice["pool_weight"] else "no clear gain, so it is not used"
+    )
+    note = (
+        f"{where}, {job.task.score_titles[job.task.headline]} is {after:.1%} with the pool and "
+        f"{before:.1%} without; {decision}."
+    )
+    job.progress.note(note)
+    return [note]
+
+
+def _bundle(
+    job: Job, features: Features, weights: Weights, choice: Choice, notes: Sequence[str] = ()
+) -> Bundle:
     spec, words, lexicon = features.ngrams.spec, features.words, features.lexicon
     chosen = {"char_ngrams": spec.characters, "word_ngrams": spec.words} | choice
     chosen = {key: chosen[key] for key in chosen if has_setting(job.recipe.sections, key)}
-    job = replace(job, recipe=job.recipe.configure(chosen))
+    record = job.record.model_copy(
+        update={"pool_rows": len(job.pool) * bool(choice["pool_weight"])}
+    )
+    job = replace(job, recipe=job.recipe.configure(chosen), record=record)
     arrays: dict[str, Any] = {
         "buckets": features.ngrams.buckets,
-        "weights": np.asarray(weights.ngrams, np.float16),
+        "weights": np.ascontiguousarray(weights.ngrams, np.float16),
         "bias": weights.bias,
     }
     files = {NORMALIZER: features.normalizer.to_bytes()}
-    if not (words and lexicon):
-        return new_bundle(job, LinearSpec(text=spec), files | {LINEAR: save(arrays)}, ["scipy"])
-    head = np.ascontiguousarray(weights.vectors)
+    facts = {"notes": list(notes)}
+    if not (words and lexicon and job.recipe.has(WordVectors)):
+        files[LINEAR] = save(arrays)
+        return new_bundle(job, LinearSpec(text=spec), files, ["scipy"], **facts)
+    head = np.zeros((lexicon.dim, len(weights.bias)), np.float32)
+    head += 0 if weights.vectors is None else weights.vectors
+    files[NORMALIZER] = features.normalizer.knowing([lexicon.words]).to_bytes()
     arrays |= {"head": head, "word_weights": words.weights.astype(np.float16)}
     files |= {LINEAR: save(arrays), LEXICON: lexicon.to_bytes()}
-    return new_bundle(job, LexicalSpec(text=spec), files, ["scipy"], credits=[lexicon.credit])
-
-
-def _rows(featurizer: NgramFeaturizer, chunk: Characters) -> csr_array:
-    counts, norms = featurizer(chunk)
-    counts.has_canonical_format = True  # spares a sort; column 0 alone repeats, and is dropped
-    counts.data *= (counts.col > 0) / norms[counts.row]
-    rows = counts.tocsr()
-    rows.eliminate_zeros()
-    return rows
-
-
-def _spec(settings: Ngrams, spaced: bool) -> NgramSpec:
-    characters, words = ((4,), (1, 2)) if spaced else ((1, 2), ())
-    return NgramSpec(
-        characters=characters if settings.char_ngrams == "auto" else settings.char_ngrams,
-        words=words if settings.word_ngrams == "auto" else settings.word_ngrams,
-        length=settings.length,
+    return new_bundle(
+        job, LexicalSpec(text=spec), files, ["scipy"], credits=[lexicon.credit], **facts
     )

@@ -17,7 +17,7 @@ from fenlei.zoo.recipe import Preset, Recipe
 from fenlei.zoo.registry import FAST, LEXICAL, RECIPES
 
 # They decide what a token id means, so a model that starts from another cannot change them.
-_TOKEN_FIELDS = (".tokens", ".ngrams", ".buckets", ".name")
+_TOKEN_FIELDS = (".tokens", ".ngrams", ".buckets", ".name", ".pattern")
 _CHOSEN_AFRESH = ("training.", "svm.", "words.", "blend.weight", "encoder.int8")
 
 

@@ -1,14 +1,12 @@
 """Learning from a teacher's answers to a pool of unlabelled texts."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from fenlei.arrays import Floats
 from fenlei.bundle.manifest import Distillation, Distilled
-from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.splits import divide, with_dev
+from fenlei.data.dataset import Splits
+from fenlei.data.splits import with_dev
 from fenlei.errors import DataError, some
 from fenlei.evaluation.metrics import headline_score
 from fenlei.fitting.answer_cache import AnswerCache
@@ -16,37 +14,9 @@ from fenlei.fitting.blending import CASCADE, blend
 from fenlei.fitting.candidate import rate_of, with_scores
 from fenlei.fitting.fit import fit
 from fenlei.fitting.job import Job, record_of
+from fenlei.fitting.pseudo_labels import answered, dev_from_pool, with_pseudo_labels
 from fenlei.inference.model import Model, with_record
-from fenlei.inference.scorer import Scored
 from fenlei.progress import Progress
-
-
-def answered(teacher: Model, texts: list[str], answers: Scored) -> tuple[Dataset, Floats]:
-    """The texts that the teacher can read, with its labels, and its probabilities."""
-    rows = np.flatnonzero(answers[1])
-    logits, known = answers[0][rows], answers[1][rows]
-    pairs = Dataset.from_pairs([texts[row] for row in rows], teacher.task.predict(logits, known))
-    soft_targets = teacher.calibrate(logits, known).astype(np.float32)
-    return replace(pairs, name="the teacher's answers"), soft_targets
-
-
-def with_pseudo_labels(job: Job, pseudo_labeled: Dataset, soft_targets: Floats) -> Job:
-    """The job, with a teacher's answers after its labelled rows."""
-    own = job.train
-    if len(own):
-        flags = job.task.flags(job.targets(own))
-        soft_targets = np.concatenate([flags, soft_targets], dtype=np.float32)
-    train = Dataset(
-        own.texts + pseudo_labeled.texts, [*own.labels, *pseudo_labeled.labels], own.name
-    )
-    record = job.record.model_copy(update={"taught_rows": len(pseudo_labeled)})
-    task = job.task.balanced(job.task.balance, job.targets(train))
-    return replace(
-        job, task=task, train=train, soft_targets=soft_targets, record=record, folded=None
-    )
-
-
-_FEWEST_TEXTS = 20  # without labelled data, some of the pool must serve as dev
 
 
 def teachers_splits(given: Splits, teacher: Model, seed: int, progress: Progress) -> Splits:
@@ -68,7 +38,7 @@ def teach(
     is_labelled = splits is not None
     taught, soft_targets = answered(teacher.model, pool, teacher.logits(pool, job.progress))
     if splits is None:
-        splits, taught, soft_targets = _without_labels(taught, soft_targets, job.seed)
+        splits, taught, soft_targets = dev_from_pool(taught, soft_targets, job.seed)
         assert splits.dev is not None
         # Later commands read files as they would for the teacher.
         kept = {"text_columns", "label_separator", "first_class"}
@@ -86,19 +56,6 @@ def teach(
         models[CASCADE] = blend(student, [teacher], job, CASCADE, hand_on, [1.0]).model
     result = with_scores(models.get(CASCADE, student.model), job, splits)
     return with_record(result, distillation=_report(teacher, models, splits, is_labelled, job))
-
-
-def _without_labels(
-    pseudo_labeled: Dataset, soft_targets: Any, seed: int
-) -> tuple[Splits, Dataset, Any]:
-    """Dev rows come out of the pool, with the teacher's labels."""
-    rest, dev = divide(replace(pseudo_labeled, places=range(len(pseudo_labeled))), seed)
-    if len(pseudo_labeled) < _FEWEST_TEXTS or not len(dev):
-        raise DataError(
-            f"The teacher can read {len(pseudo_labeled)} texts of the pool, too few to learn from "
-            "and hold some out. Give a larger pool, or add `data=`."
-        )
-    return Splits(Dataset([], []), dev), rest, soft_targets[list(rest.places)]
 
 
 def _report(

@@ -55,6 +55,26 @@ def load_encoder(name: str) -> tuple[Any, str]:
     return model, backend.to_str()
 
 
+def load_word_head(name: str) -> tuple[Any, Any, torch.Tensor] | None:
+    """What an encoder that is on this machine fills blanks with, if it has the usual kind.
+
+    That is a dense layer, a layer norm, and a vector for each token.
+    """
+    with _quiet():
+        model, report = transformers.AutoModelForMaskedLM.from_pretrained(
+            name, output_loading_info=True, dtype=torch.float32, local_files_only=True
+        )
+    words = model.get_output_embeddings()
+    others = {words, *model.base_model.modules()}
+    layers = [one for one in model.modules() if one not in others and hasattr(one, "weight")]
+    shapes = sorted(tuple(layer.weight.shape) for layer in layers)
+    dim = model.config.hidden_size
+    if shapes != [(dim,), (dim, dim)] or any("weight" in key for key in report["missing_keys"]):
+        return None
+    norm, dense = sorted(layers, key=lambda layer: layer.weight.ndim)
+    return dense, norm, words.weight.detach()
+
+
 def empty_encoder(config: bytes) -> Any:
     """An encoder with random weights, from the configuration that `config_of` gave."""
     with _quiet():

@@ -45,21 +45,24 @@ class LexicalScorer(LinearScorer):
         self._lexicon = Lexicon.from_bytes(bundle.files[LEXICON])
         self._words = WordFeaturizer(Dictionary(self._lexicon.words), self._arrays["word_weights"])
         self._head = self._arrays["head"].astype(np.float64)  # so that batches round alike
-        # For each word, its weighted logits; then its weight and the square, which give the norm.
-        self._folded = np.zeros((len(self._lexicon), self._label_count + 2), np.float32)
-        self._is_folded = np.zeros(len(self._lexicon), bool)
+        # Row n is a sum over word n, counted from 1, and the words with which it starts: of their
+        # weighted logits, then of their weights and of the squares, which give a text's norm.
+        self._folded = np.zeros((1 + len(self._lexicon), self._label_count + 2), np.float32)
+        self._is_folded = np.arange(len(self._folded)) == 0
 
     def _logits(self, chunk: Characters) -> Floats:
-        from scipy.sparse import coo_array
+        from scipy.sparse import csr_array
 
-        numbers, rows = self._words.dictionary.rows(chunk)
-        found = (np.ones(len(rows), np.float32), (rows, numbers))
-        sums = coo_array(found, (len(chunk), len(self._lexicon))) @ self._table_for(numbers)
+        words, places = self._words.dictionary.longest(chunk)
+        self._fold(words)
+        offsets = places.searchsorted(chunk.offsets).astype(np.int32)
+        found = (np.ones(len(words), np.float32), words, offsets)
+        sums = csr_array(found, (len(chunk), len(self._folded))) @ self._folded
         return super()._logits(chunk) + sums[:, :-2] / norms_of(*sums[:, -2:].T)[:, None]
 
     def contributions(self, text: Characters, direction: Floats) -> Floats:
         numbers, starts, ends = self._words.dictionary.find(text)
-        found = self._table_for(numbers)[numbers]
+        found = self._terms(numbers)
         shares = found[:, :-2] @ direction / norms_of(*found[:, -2:].sum(axis=0))
         return super().contributions(text, direction) + _spread(text, starts, ends, shares)
 
@@ -68,15 +71,19 @@ class LexicalScorer(LinearScorer):
             : len(texts)
         ]
 
-    def _table_for(self, numbers: Ints) -> Floats:
-        """`_folded`, filled in for these words at least. Threads would fill it alike."""
-        if not (is_folded := self._is_folded.take(numbers)).all():
-            new = np.unique(numbers[~is_folded])
-            weights = self._words.weights[new, None]
-            logits = self._lexicon.vectors(new) @ self._head * weights
-            self._folded[new] = np.hstack([logits, weights, weights**2])
+    def _terms(self, numbers: Ints) -> Floats:
+        weights = self._words.weights[numbers, None]
+        return np.hstack(
+            [self._lexicon.vectors(numbers) @ self._head * weights, weights, weights**2]
+        )
+
+    def _fold(self, words: Ints) -> None:
+        """Fill in these rows of `_folded`. Two threads would fill them in alike."""
+        if not (is_folded := self._is_folded.take(words)).all():
+            new = np.unique(words[~is_folded])
+            self._fold(prefixes := self._words.dictionary.prefixes[new])
+            self._folded[new] = self._terms(new - 1) + self._folded[prefixes]
             self._is_folded[new] = True
-        return self._folded
 
 
 def _spread(text: Characters, starts: Ints, ends: Ints, shares: Floats) -> Floats:

@@ -1,8 +1,10 @@
 """The seam between a model and whatever computes its logits."""
 
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from math import inf
 
 import numpy as np
 
@@ -49,13 +51,15 @@ class Scorer(ABC):
             size = max(32, min(size, _SLOW_CHARACTERS * len(texts) // (1 + sum(map(len, texts)))))
         return (slice(start, start + size) for start in range(0, len(texts), size))
 
-    def score_rows(self, texts: list[str], progress: Progress) -> Scored:
-        """`logits`, with progress."""
+    def score_rows(self, texts: list[str], progress: Progress, until: float = inf) -> Scored:
+        """`logits`, with progress. Past `until`, on `time.monotonic`, the rest are left out."""
         results = []
         with progress.task(f"Scoring {len(texts):,} rows", len(texts)) as advance:
             for rows in self.slices(texts):
                 results.append(self.logits(texts[rows]))
                 advance(len(results[-1][0]))
+                if time.monotonic() > until:
+                    break
         logits, known = zip(*results, strict=True)
         return np.concatenate(logits), np.concatenate(known)
 

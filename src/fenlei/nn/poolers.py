@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fenlei.nn.capsules import length
 from fenlei.nn.encoders.attention import TokenAttention
@@ -26,6 +27,20 @@ class FirstTokenPooler(Pooler):
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """(batch, tokens, dim) → (batch, dim)."""
         return states[:, 0]
+
+
+class BlankPooler(Pooler):
+    """The states at these places, each through a layer like that of a masked language model."""
+
+    def __init__(self, dim: int, places: list[int]) -> None:
+        super().__init__(dim * len(places))
+        self.places = places
+        self.dense, self.norm = nn.Linear(dim, dim), nn.LayerNorm(dim, eps=1e-12)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """(batch, tokens, dim) → (batch, places × dim)."""
+        padded = functional.pad(states * mask[..., None], (0, 0, 0, max(self.places)))
+        return self.norm(functional.gelu(self.dense(padded[:, self.places]))).flatten(1)
 
 
 class AttentionPooler(Pooler):

@@ -33,11 +33,12 @@ class Dictionary:
         self.lengths = np.diff(places[spaces]) - 1  # in characters
         # An entry is a hash, above a word's number counted from 1, above a bit that says whether
         # a longer word starts so.
-        entries = []
+        entries, beginnings = [], []
         for size, hashes in enumerate(ngram_hashes(units, LONGEST_WORD, WORD_SEED), start=1):
             numbers = np.flatnonzero(self.sizes >= size)
             values = np.where(self.sizes[numbers] == size, 2 * numbers + 2, 1).astype(np.uint64)
-            entries.append(hashes[starts[numbers]].astype(np.uint64) << 32 | values)
+            beginnings.append((numbers, hashes[starts[numbers]]))
+            entries.append(beginnings[-1][1].astype(np.uint64) << 32 | values)
         ordered = np.sort(np.concatenate(entries))
         firsts = np.flatnonzero(np.diff(ordered >> 32, prepend=_EMPTY))
         merged = ordered[np.append(firsts[1:], len(ordered)) - 1] | ordered[firsts] & 1
@@ -48,14 +49,49 @@ class Dictionary:
         self._table = np.full(max(slots[-1], 1 << 32 - self._shift) + 2, _EMPTY)
         self._table[slots] = merged
         # Most units are common characters, whose entries are quicker to find by their codes.
-        self._by_code = self._look_up(
-            first_hashes(np.arange(_COMMON + 1, dtype=np.uint32), WORD_SEED)
+        codes = np.arange(_COMMON + 1, dtype=np.uint32)
+        self._by_code = self._look_up(first_hashes(codes, WORD_SEED)) >> 1
+        # For each word, the longest other word with which it starts. Both count from 1.
+        self.prefixes = np.zeros(len(starts) + 1, np.int32)
+        for size, (numbers, hashes) in enumerate(beginnings, start=1):
+            found = self._look_up(hashes) >> 1
+            is_prefix = (found > 0) & (self.sizes[numbers] > size)
+            self.prefixes[numbers[is_prefix] + 1] = found[is_prefix]
+        self.prefixes[1:][self.sizes[self.prefixes[1:] - 1] >= self.sizes] = 0  # hashes may collide
+
+    def longest(self, characters: Characters) -> tuple[Ints, Ints]:
+        """The longest word that starts at each unit, counted from 1, or 0; and the units' places.
+
+        The other words that start there are its `prefixes`.
+        """
+        units, places = _units(characters.codes)
+        hashes, best = (
+            first_hashes(units[:-1], WORD_SEED),
+            self._by_code.take(units[:-1], mode="clip"),
         )
+        rare = np.flatnonzero(units[:-1] > _COMMON)
+        best[rare] = self._look_up(hashes.take(rare)) >> 1
+        hashes, starts = extended(hashes, units[1:]), np.arange(len(best))
+        for size in range(2, LONGEST_WORD + 1):
+            values = self._look_up(hashes)
+            whole, longer = np.flatnonzero(values > 1), np.flatnonzero((values & 1).astype(bool))
+            best[starts.take(whole)] = values.take(whole) >> 1
+            if not len(longer):
+                break
+            starts = starts.take(longer)
+            hashes = extended(hashes.take(longer), units[size:].take(starts, mode="clip"))
+        return best, places
 
     def find(self, characters: Characters) -> tuple[Ints, Ints, Ints]:
         """The number of each word found, and where among the codes it starts and ends."""
-        units, places = _units(characters.codes)
-        numbers, starts = self._matches(units)
+        best, places = self.longest(characters)
+        found: list[Ints] = []
+        starts = np.arange(len(best))
+        while not found or len(best):
+            starts, best = starts[best > 0], best[best > 0]
+            found.append(np.stack([best - 1, starts]))
+            best = self.prefixes[best]
+        numbers, starts = np.hstack(found)
         return numbers, places[starts], places.take(starts + self.sizes[numbers], mode="clip")
 
     def numbers(self, words: Characters) -> Ints:
@@ -69,30 +105,8 @@ class Dictionary:
 
     def rows(self, characters: Characters) -> tuple[Ints, Ints]:
         """The number of each word found, and the number of its text."""
-        units, places = _units(characters.codes)
-        numbers, starts = self._matches(units)
-        lengths = np.diff(places.searchsorted(characters.offsets))
-        return numbers, np.arange(len(lengths), dtype=np.int32).repeat(lengths).take(starts)
-
-    def _matches(self, units: Ints) -> tuple[Ints, Ints]:
-        """Numbers and starts. Only what began a longer word is followed for one more unit."""
-        hashes, values = (
-            first_hashes(units[:-1], WORD_SEED),
-            self._by_code.take(units[:-1], mode="clip"),
-        )
-        rare = np.flatnonzero(units[:-1] > _COMMON)
-        values[rare] = self._look_up(hashes.take(rare))
-        starts, numbers, firsts = np.arange(len(values)), [], []
-        for size in range(1, LONGEST_WORD + 1):
-            whole, longer = np.flatnonzero(values > 1), np.flatnonzero((values & 1).astype(bool))
-            numbers.append(values.take(whole))
-            firsts.append(starts.take(whole))
-            if not len(longer):
-                break
-            starts = starts.take(longer)
-            hashes = extended(hashes.take(longer), units[size:].take(starts, mode="clip"))
-            values = self._look_up(hashes)
-        return (np.concatenate(numbers) >> 1) - 1, np.concatenate(firsts)
+        numbers, starts, _ = self.find(characters)
+        return numbers, np.arange(len(characters)).repeat(np.diff(characters.offsets)).take(starts)
 
     def _look_up(self, hashes: Ints) -> Ints:
         """The low half of each hash's entry, or 0."""

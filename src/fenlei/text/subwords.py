@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 from tokenizers import Tokenizer
+from tokenizers.processors import TemplateProcessing
 
 from fenlei.arrays import offsets_of
 from fenlei.text.normalize import Characters
@@ -25,6 +26,30 @@ class SubwordFeaturizer:
         self._prefix, self._suffix = framed.ids[: inner[0]], framed.ids[inner[-1] + 1 :]
 
     @property
+    def blank_id(self) -> int | None:
+        found = map(self._tokenizer.token_to_id, ("[MASK]", "<mask>"))
+        return next((one for one in found if one is not None), None)
+
+    @property
+    def blanks(self) -> list[int]:
+        """The places, in every window, of a pattern's blanks."""
+        return [place for place, one in enumerate(self._prefix) if one == self.blank_id]
+
+    def ids(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False).ids
+
+    def with_pattern(self, ids: list[int]) -> str:
+        """A tokenizer, as JSON, that puts these tokens before every text."""
+        tokenizer = Tokenizer.from_str(self._tokenizer.to_str())
+        sides = {"before": [*self._prefix, *ids], "after": self._suffix}
+        special = [
+            {"id": name, "ids": side, "tokens": list(map(tokenizer.id_to_token, side))}
+            for name, side in sides.items()
+        ]
+        tokenizer.post_processor = TemplateProcessing("before $A after", special_tokens=special)
+        return tokenizer.to_str()
+
+    @property
     def vocabulary(self) -> list[str]:
         return list(self._tokenizer.get_vocab())
 
@@ -36,8 +61,7 @@ class SubwordFeaturizer:
         )
 
     def __call__(self, characters: Characters) -> Sequences:
-        encode = self._tokenizer.encode
-        texts = [encode(text, add_special_tokens=False).ids for text in characters.strings()]
+        texts = list(map(self.ids, characters.strings()))
         ids = np.fromiter(chain.from_iterable(texts), np.int32)
         offsets = offsets_of(np.array([len(text) for text in texts], np.int64))
         frame = len(self._prefix) + len(self._suffix)

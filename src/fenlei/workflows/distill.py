@@ -63,7 +63,9 @@ def distill(
     given = None if data is None else as_splits(data, options, progress)
     splits = given and teachers_splits(given, teacher, seed, progress)
     apart = vars(splits).values() if splits else ()
-    pool = read_pool(unlabeled, apart, beside(given.train, options) if given else options, progress)
+    pool = read_pool(
+        [unlabeled], apart, beside(given.train, options) if given else options, progress
+    )
     empty = Splits(Dataset([], []))
     job = Job.of(
         run, recipe, teacher.task.over(teacher.labels), (given or empty).train, splits or empty

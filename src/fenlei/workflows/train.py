@@ -12,24 +12,24 @@ from fenlei.auto.settings import AUTO, Constraints, get_model
 from fenlei.bundle.storage import Bundle, check_target, read_bundle
 from fenlei.config import merged
 from fenlei.data.dataset import Splits
-from fenlei.data.reader import Data, as_splits, with_held_out
-from fenlei.data.splits import check_trainable, warn_of_weaknesses
-from fenlei.data.streams import Pool, beside, read_pool
+from fenlei.data.label_names import LabelNames
+from fenlei.data.reader import Data
+from fenlei.data.streams import Pool
 from fenlei.errors import SettingsError
 from fenlei.files import StrPath
 from fenlei.fitting.candidate import with_scores
 from fenlei.fitting.fit import fit
-from fenlei.fitting.job import Job, Runtime
-from fenlei.fitting.recipes import balance_advice, configured, continuing, default_recipe
+from fenlei.fitting.gathering import gather
+from fenlei.fitting.job import Runtime
+from fenlei.fitting.recipes import configured, continuing, default_recipe
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
 from fenlei.zoo.recipe import Preset, Recipe
-from fenlei.zoo.registry import NGRAM
 
 
 def train(
-    data: Data | Splits,
+    data: Data | Splits | None = None,
     model: str | None = None,
     out: StrPath | None = None,
     *,
@@ -42,6 +42,7 @@ def train(
     resume: bool = False,
     time_budget: str | float | None = None,
     unlabeled: Pool | None = None,
+    labels: LabelNames | None = None,
     min_rate: float | None = None,
     max_size: str | float | None = None,
     group_column: str | None = None,
@@ -57,37 +58,27 @@ def train(
 
     `data` is a file, a folder of splits, "sample" or `(texts, labels)`. `settings` win over the
     TOML file `config`. The dev and test scores are in the result's `manifest.scores`.
-    `time_budget`, `unlabeled`, `min_rate` and `max_size` are for "auto", and imply it.
+    `unlabeled` is more texts to learn from; with `labels`, their names, `data` may be left out.
+    `time_budget`, `min_rate` and `max_size` are for "auto", and imply it.
     """
     started = time.monotonic()
     limits = {"time_budget": time_budget, "min_rate": min_rate, "max_size": max_size}
     limits = {name: value for name, value in limits.items() if value is not None}
-    model = _implied_model(model, [*limits, *["unlabeled"] * (unlabeled is not None)], init_from)
+    model = _implied_model(model, list(limits), init_from, has_pool=unlabeled is not None)
     start = read_bundle(Path(init_from)) if init_from else None
     chosen, why = _choose(model, merged(config, settings) | limits, encoder, start)
     run = Runtime(seed, threads, device, progress)
     _check_options(chosen, out, resume, has_vectors=vectors is not None, has_start=bool(start))
     options = ReadOptions.of(reading, group_column=group_column, time_column=time_column)
-    given = with_held_out(as_splits(data, options, progress), options, progress, dev=dev)
-    check_trainable(given.train)
-    warn_of_weaknesses(given.train, balance_advice(chosen))
-    recipe = (
-        chosen if isinstance(chosen, Recipe) else NGRAM.configure({"class_weights": chosen.balance})
-    )
-    job, splits = Job.for_rows(
-        run, recipe, given, holds_out=recipe is not chosen or recipe.needs_torch
-    )
-    pool = []
-    if unlabeled is not None:
-        pool = read_pool(unlabeled, vars(splits).values(), beside(given.train, options), progress)
+    job, splits = gather(run, chosen, options, data, dev, unlabeled, labels)
     progress.note(
         f"Training {chosen.name}{why} on {len(job.train):,} rows, {len(job.task.labels)} labels"
     )
-    if recipe is not chosen:
+    if not isinstance(chosen, Recipe):
         slim = slim or bool(chosen.section(Constraints).max_size)
-        return search(chosen, job, splits, pool, started, partial(_save, out=out, slim=slim))
+        return search(chosen, job, splits, started, partial(_save, out=out, slim=slim))
     job = replace(job, start=start, resume=resume, vectors=Path(vectors) if vectors else None)
-    checkpoint = Path(f"{Path(out).resolve()}.checkpoint") if out and recipe.needs_torch else None
+    checkpoint = Path(f"{Path(out).resolve()}.checkpoint") if out and chosen.needs_torch else None
     result = with_scores(fit(replace(job, checkpoint=checkpoint)).model, job, splits)
     _save(result, out, slim)
     if checkpoint:
@@ -100,7 +91,9 @@ def _save(model: Model, out: StrPath | None, slim: bool) -> None:
         model.save(out, slim=slim)
 
 
-def _implied_model(model: str | None, for_auto: list[str], init_from: StrPath | None) -> str | None:
+def _implied_model(
+    model: str | None, for_auto: list[str], init_from: StrPath | None, *, has_pool: bool
+) -> str | None:
     """`for_auto` is the given options that imply it."""
     is_auto = model is not None and model.lower() == AUTO.name
     if for_auto and model and not is_auto:
@@ -113,7 +106,7 @@ def _implied_model(model: str | None, for_auto: list[str], init_from: StrPath | 
             f"{option} searches among new models, and `init_from=` goes on training a saved one. "
             "Leave one out."
         )
-    return AUTO.name if for_auto else model
+    return AUTO.name if for_auto or (has_pool and not (model or init_from)) else model
 
 
 def _choose(

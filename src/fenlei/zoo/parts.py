@@ -116,6 +116,11 @@ class FirstToken(Part):
     """The state of the first token, which is a pretrained encoder's [CLS]."""
 
 
+class Blank(Part):
+    pattern: Annotated[str, Field(pattern=r"^auto$|\[MASK\]")] = "auto"
+    """Put before each text, with [MASK] for the label's word. auto: an opinion's, or a topic's."""
+
+
 class MeanPool(Part):
     """The mean over positions."""
 

@@ -45,6 +45,14 @@ def _capsules(*widths: int) -> dict[str, Settings]:
 RECIPES = (
     _recipe("bert", "BERT and one linear layer", _FEW_LABELS, "Devlin et al. 2019", **_PLAIN),
     _recipe(
+        "cloze",
+        "BERT, asked to fill a blank with the label's word",
+        "the best accuracy from a few dozen rows for each label, or fewer; slow",
+        "Schick and Schütze 2021",
+        blank=parts.Blank(),
+        head=parts.LinearHead(dropout=0.1, label_smoothing=0.05),
+    ).configure({"batch_size": 8, "embedder_rate": 3e-5, "learning_rate": 2e-4, "patience": 4}),
+    _recipe(
         "bc-capsnet",
         "BERT, a BiGRU under convolutional attention, and capsules",
         _FEW_LABELS,

@@ -57,8 +57,10 @@ class Solver(Svm):
 class WordVectors(Settings):
     word_weight: NonNegative | Auto = "auto"
     """Weight of the word vectors beside the SVM. auto: the best on dev, from 0 to 0.5."""
-    shrinkage: Positive | Auto = "auto"
-    """Higher suits fewer rows: less is learned of how the vectors vary. auto: 0.2, 1 or 4."""
+    word_head: Literal["auto", "means", "logistic"] = "auto"
+    """Learn each label's mean vector, which suits few rows, or fit a logistic regression."""
+    name_weight: NonNegative | Auto = "auto"
+    """Weight of what the labels' names mean. auto: by dev; 0 from 100 rows for each label."""
 
 
 class Tokens(Settings):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fenlei.bundle.manifest import EncoderSpec, NetworkSpec
-from fenlei.nn.network import Embedder
+from fenlei.nn.network import Embedder, Network
 from fenlei.text.normalize import Characters, Normalizer
 from fenlei.text.sequences import Sequences
 from fenlei.zoo.recipe import Recipe
@@ -21,3 +21,4 @@ class InputPipeline:
     libraries: tuple[str, ...]
     inherited_ids: dict[int, int] = field(default_factory=dict)  # to those of `job.start`
     credits: list[str] = field(default_factory=list)
+    network: Network | None = None  # if more than its embedder depends on the data or a download

@@ -9,6 +9,7 @@ from fenlei.errors import SettingsError
 from fenlei.evaluation.metrics import score
 from fenlei.fitting.job import Job, fit_normalizer
 from fenlei.fitting.neural import InputPipeline
+from fenlei.fitting.neural.cloze import with_blank
 from fenlei.fitting.recipes import encoder_for
 from fenlei.graphs.quantize import quantize_encoder
 from fenlei.hub.encoders import config_of, empty_encoder, load_encoder, positions_of
@@ -16,7 +17,7 @@ from fenlei.inference.model import open_scorer
 from fenlei.nn.pretrained import PretrainedEmbedder, layer_stack
 from fenlei.text.subwords import SubwordFeaturizer
 from fenlei.text.tokens import SubwordSpec
-from fenlei.zoo.parts import Pretrained
+from fenlei.zoo.parts import Blank, Pretrained
 from fenlei.zoo.settings import Subwords
 
 
@@ -35,7 +36,7 @@ def prepare(job: Job) -> InputPipeline:
     featurizer = SubwordFeaturizer(spec, tokenizer)
     normalizer = fit_normalizer(job, lower=not featurizer.knows_capitals)
     chosen = {"encoder.name": name, "frozen_layers": frozen, "text": spec.model_dump()}
-    return InputPipeline(
+    pipeline = InputPipeline(
         job.recipe.configure(chosen),
         normalizer.knowing(featurizer.vocabulary),
         featurizer,
@@ -44,6 +45,7 @@ def prepare(job: Job) -> InputPipeline:
         {TOKENIZER: tokenizer.encode(), ENCODER_CONFIG: config_of(model)},
         ("transformers", "tokenizers"),
     )
+    return with_blank(pipeline, job) if job.recipe.has(Blank) else pipeline
 
 
 def _frozen_layers(part: Pretrained, model: Any) -> int:

@@ -38,7 +38,9 @@ def fit(job: Job) -> Bundle:
         if crop := pipeline.recipe.section(Training).crop:
             train = replace(train, sequences=whole.cropped(crop))
         recipe, schedule = _plan(pipeline.recipe, train, device)
-        network = build_network(pipeline.embedder, recipe.parts[1:], len(job.task.labels))
+        network = pipeline.network or build_network(
+            pipeline.embedder, recipe.parts[1:], len(job.task.labels)
+        )
         if job.start:
             _inherit(job.start, network, job.task.labels, pipeline.inherited_ids)
         trainer = _trainer(job, recipe, schedule, network, (train, dev), device)

@@ -1,162 +1,193 @@
-"""Fitting the linear model: SVMs, naive Bayes and a discriminant over word vectors, added up."""
+"""Fitting the linear model: a sum of parts, whose shares held-out rows choose."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
-from typing import Any, Self
+from operator import add
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from fenlei.arrays import Bools, Floats, Ints, Targets
+from fenlei.arrays import Floats, Ints, Targets
 from fenlei.progress import Advance, Progress
 from fenlei.task import Task
-from fenlei.training.linear.counting import discriminants, priors
+from fenlei.training.linear.parts import Discriminant, Rows, Weights, logistic, priors, resemblance
+from fenlei.training.linear.self_training import ROUNDS, Pool
 from fenlei.training.linear.svm import PASSES, SvmSolver
 from fenlei.zoo.settings import Solver, WordVectors
 
-_GRID = {
+_GRID: dict[str, tuple[Any, ...]] = {
     "c": (2.0, 0.5),
     "bayes": (0.0, 0.03, 0.06, 0.1, 0.2),
     "word_weight": (0.0, 0.008, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5),
-    "shrinkage": (0.2, 1.0, 4.0),
+    "word_head": ("means", "logistic"),
+    "name_weight": (0.0, 0.03, 0.06, 0.12, 0.25, 0.5),
+    "pool_weight": (0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0),
 }
-# A step away from these must lower the error by the share `_DOUBT` / rows: a few rows can mislead.
-_USUAL = {"word_weight": 0.12, "shrinkage": 1.0}
+# Each group is searched in turn, as the whole grid would take longer than the training.
+_GROUPS = ("word_weight word_head", "name_weight", "c bayes", "word_weight")
+_POOL_GROUPS = ("pool_weight", "word_weight", "name_weight", "pool_weight")
+# A step away from a usual value must lower the error by this many rows' worth: few can mislead.
 _DOUBT = 2
 _MOST_ROWS_TO_SEARCH = 30_000
+_MOST_ROWS_FOR_NAMES = 100  # for each label
 _LABELS_AT_ONCE = 32  # bounds the solver's memory
 
-Grid = Mapping[str, Sequence[float]]
-Choice = dict[str, float]  # a value for each setting of the grid
-Part = tuple[str, float]  # a term of the sum: the setting that it varies by, and the value
+Grid = Mapping[str, Sequence[Any]]
+Choice = dict[str, Any]  # a value for each setting of the grid
+Part = str | float  # a term of the sum, by name; an SVM goes by its cost
 
 
 @dataclass(frozen=True)
-class Rows:
-    ngrams: csr_array  # (rows, columns)
-    vectors: Floats  # (rows, dim); dim is 0 without a lexicon
-    targets: Targets
-    soft_targets: Floats | None = None  # (rows, labels): probabilities to learn instead
-
-    def take(self, rows: Bools) -> Self:
-        parts: list[Any] = [part if part is None else part[rows] for part in vars(self).values()]
-        return type(self)(*parts)
+class Judged:
+    choice: Choice
+    logits: Floats  # of the held-out rows
+    without_pool: Floats | None = None  # the same, and then the best with it, if there is a pool
+    with_pool: Floats | None = None
 
 
 @dataclass(frozen=True)
-class Weights:
-    ngrams: Floats | None  # (columns, labels)
-    vectors: Floats | None  # (dim, labels)
-    bias: Floats  # (labels,)
-
-    def logits(self, rows: Rows) -> Floats:
-        pairs = ((rows.ngrams, self.ngrams), (rows.vectors, self.vectors))
-        return sum((x @ weights for x, weights in pairs if weights is not None), self.bias)
-
-
 class LinearTrainer:
-    """Of the settings left `auto`, held-out rows pick the best."""
+    """Without `words`, the model has no word vectors, though they may label the `pool` for it."""
 
-    def __init__(
-        self, task: Task, solver: Solver, words: WordVectors | None, seed: int, progress: Progress
-    ) -> None:
-        self._task, self._seed, self._progress = task, seed, progress
-        given = vars(solver) | (vars(words) if words else {"word_weight": 0.0, "shrinkage": 1.0})
-        if not task.is_exclusive:  # naive Bayes sets labels against each other
-            given["bayes"] = 0.0
-        self._grid = {k: _GRID[k] if given[k] == "auto" else (given[k],) for k in _GRID}
+    task: Task
+    solver: Solver
+    seed: int
+    progress: Progress
+    words: WordVectors | None = None
+    names: Rows | None = None  # a row for each label, of its name or the words given for it
+    pool: Pool | None = None
 
-    def fit(self, train: Rows, dev: Rows) -> tuple[Weights, Choice]:
-        grid = self._grid
-        if len(train.targets) > _MOST_ROWS_TO_SEARCH:
-            grid = grid | {"c": grid["c"][:1]}
-        with self._progress.task("Training", self._steps(grid)) as advance:
+    def fit(self, train: Rows, dev: Rows) -> tuple[Weights, Judged]:
+        grid = self._grid(train, all_costs=len(train.targets) <= _MOST_ROWS_TO_SEARCH)
+        with self.progress.task("Training", self._steps(grid)) as advance:
             parts = self._parts(train, grid, advance)
-        choice, _ = self._choose({k: parts[k].logits(dev) for k in parts}, dev.targets, grid)
-        return _added(parts, choice), choice
+        held = {part: weights.logits(dev) for part, weights in parts.items()}
+        judged = self._judge(held, dev.targets, grid, self.usual(train))
+        return _added(parts, judged.choice), judged
 
-    def cross_validate(self, rows: Rows, folds: Ints) -> tuple[Choice, Floats]:
-        """With the logits of each row in a fold, from the other rows. Fold -1 is never held out."""
+    def cross_validate(self, rows: Rows, folds: Ints) -> Judged:
+        """Each row in a fold is scored by a model of the other rows. Fold -1 is never held out."""
         held: dict[Part, Floats] = {}
-        grid = self._grid | {
-            "c": self._grid["c"][:1]
-        }  # a second would double the time, for no gain
-        shape, count = (len(folds), len(self._task.labels)), int(folds.max()) + 1
-        with self._progress.task("Cross-validating", count * self._steps(grid)) as advance:
+        grid = self._grid(rows, all_costs=False)  # a second would double the time, for no gain
+        shape, count = (len(folds), len(self.task.labels)), int(folds.max()) + 1
+        with self.progress.task("Cross-validating", count * self._steps(grid)) as advance:
             for inside in (folds == fold for fold in range(count)):
                 own = rows.take(inside)
                 for part, weights in self._parts(rows.take(~inside), grid, advance).items():
                     held.setdefault(part, np.zeros(shape, np.float32))[inside] = weights.logits(own)
         held = {part: logits[folds >= 0] for part, logits in held.items()}
-        return self._choose(held, rows.targets[folds >= 0], grid)
+        return self._judge(held, rows.targets[folds >= 0], grid, self.usual(rows))
 
     def solve(self, rows: Rows, choice: Choice) -> Weights:
         grid = {name: (value,) for name, value in choice.items()}
-        with self._progress.task("Training", self._steps(grid)) as advance:
+        with self.progress.task("Training", self._steps(grid)) as advance:
             return _added(self._parts(rows, grid, advance), choice)
 
+    def usual(self, rows: Rows) -> Choice:
+        """The settings to take when no held-out row says otherwise."""
+        each = max(1, len(rows.targets) / len(self.task.labels))
+        wanted = {
+            "word_weight": 0.12,
+            "name_weight": 0.5 / each * bool(rows.targets.size),
+            "pool_weight": 2 / each**0.3,
+        }
+        return {
+            name: min(values, key=lambda v: abs(v - wanted[name])) if name in wanted else values[0]
+            for name, values in self._grid(rows, all_costs=False).items()
+        }
+
+    def _grid(self, rows: Rows, *, all_costs: bool) -> Grid:
+        words = self.words or WordVectors(word_weight=0, word_head="means", name_weight=0)
+        given = vars(self.solver) | vars(words) | {"pool_weight": "auto" if self.pool else 0.0}
+        if not self.task.is_exclusive:  # naive Bayes sets labels against each other
+            given["bayes"] = 0.0
+        is_ample = len(rows.targets) >= _MOST_ROWS_FOR_NAMES * len(self.task.labels)
+        if is_ample and given["name_weight"] == "auto":
+            given["name_weight"] = 0.0
+        grid = {name: _GRID[name] if given[name] == "auto" else (given[name],) for name in _GRID}
+        return grid if all_costs else grid | {"c": grid["c"][:1]}
+
     def _steps(self, grid: Grid) -> int:
-        return len(grid["c"]) * len(self._task.labels) * PASSES
+        return (len(grid["c"]) * PASSES + ROUNDS * any(grid["pool_weight"])) * len(self.task.labels)
 
     def _parts(self, rows: Rows, grid: Grid, advance: Advance) -> dict[Part, Weights]:
-        wanted = self._task.flags(rows.targets) if rows.soft_targets is None else rows.soft_targets
-        members, count = csr_array(wanted, dtype=np.float32), wanted.shape[1]
-        emphasis = self._task.row_weights(rows.targets)
-        variances, bayes = priors(rows.ngrams, members)
-        parts = {("bayes", 0.0): Weights(bayes, None, np.zeros(count, np.float32))}
-        solver = SvmSolver(rows.ngrams, self._seed)
-        for c in grid["c"]:
-            weights, bias = np.empty_like(variances), np.empty(count, np.float32)
-            for first in range(0, count, _LABELS_AT_ONCE):
-                some = slice(first, first + _LABELS_AT_ONCE)
-                prior = np.ascontiguousarray(variances[:, some])
-                weights[:, some], bias[some] = solver.solve(
-                    wanted[:, some], prior, c * emphasis, advance
-                )
-            parts["c", c] = Weights(weights, None, bias)
-        heads = discriminants(rows.vectors, members, grid["shrinkage"], self._task.is_exclusive)
-        for shrinkage, head in zip(grid["shrinkage"], heads, strict=True):
-            parts["shrinkage", shrinkage] = Weights(None, *head)
+        flags = self.task.flags(rows.targets) if rows.soft_targets is None else rows.soft_targets
+        wanted, count = flags.astype(np.float32), len(self.task.labels)
+        parts = self._from_ngrams(rows, wanted, grid["c"], advance) if len(wanted) else {}
+        if self.names is None:
+            return parts
+        texts = self.pool.rows if self.pool else rows
+        parts["names"] = resemblance(texts.vectors, self.names.vectors)
+        if len(wanted):
+            parts["means"] = Discriminant(rows.vectors).head(rows.vectors, wanted, self.task)
+            if "logistic" in grid["word_head"]:
+                parts["logistic"] = logistic(rows.vectors, wanted, self.task)
+        if self.pool and any(grid["pool_weight"]):
+            start = parts.get(grid["c"][0])
+            learned = self.pool.learn(start, rows, wanted, self.names, lambda n: advance(n * count))
+            parts["pool"] = learned if self.words else learned.without_vectors()
         return parts
 
-    def _choose(
-        self, held: Mapping[Part, Floats], targets: Targets, grid: Grid
-    ) -> tuple[Choice, Floats]:
-        """One group of settings at a time, as the whole grid would take longer than training."""
-        errors: dict[tuple[float, ...], float] = {}
+    def _from_ngrams(
+        self, rows: Rows, wanted: Floats, costs: Sequence[float], advance: Advance
+    ) -> dict[Part, Weights]:
+        variances, bayes = priors(rows.ngrams, csr_array(wanted))
+        parts: dict[Part, Weights] = {"bayes": Weights(bayes, None, np.zeros_like(wanted[0]))}
+        solver, emphasis = SvmSolver(rows.ngrams, self.seed), self.task.row_weights(rows.targets)
+        for c in costs:
+            weights, bias = np.empty_like(variances), np.empty_like(wanted[0])
+            for first in range(0, len(bias), _LABELS_AT_ONCE):
+                some = slice(first, first + _LABELS_AT_ONCE)
+                problem = wanted[:, some], np.ascontiguousarray(variances[:, some]), c * emphasis
+                weights[:, some], bias[some] = solver.solve(*problem, advance)
+            parts[c] = Weights(weights, None, bias)
+        return parts
 
-        def logits(choice: Choice) -> Floats:
-            return np.sum([share * held[part] for part, share in _terms(choice)], axis=0)
+    def _judge(
+        self, held: Mapping[Part, Floats], targets: Targets, grid: Grid, usual: Choice
+    ) -> Judged:
+        """The pool is used only if the best model with it clearly beats the best without."""
+        errors: dict[tuple[Any, ...], float] = {}
 
         def error(choice: Choice) -> float:
             if (key := tuple(choice.values())) not in errors:
-                steps = sum(abs(grid[k].index(choice[k]) - grid[k].index(usual[k])) for k in _USUAL)
-                errors[key] = self._task.error(logits(choice), targets) * (
-                    1 + _DOUBT * steps / len(targets)
-                )
+                errors[key] = self.task.error(_added(held, choice), targets)
             return errors[key]
 
-        best = usual = {k: _USUAL[k] if _USUAL.get(k) in grid[k] else grid[k][0] for k in grid}
-        for names in (["word_weight"], ["shrinkage"], ["c", "bayes"], ["word_weight"]):
-            values = product(*(grid[name] for name in names))
-            options = [best | dict(zip(names, one, strict=True)) for one in values]
-            best = min(options, key=error) if len(options) > 1 else best
-        return best, logits(best)
+        def doubted(choice: Choice) -> float:
+            names = [
+                name for name in choice if name not in ("c", "bayes") and choice[name] in grid[name]
+            ]
+            steps = sum(abs(grid[k].index(choice[k]) - grid[k].index(usual[k])) for k in names)
+            return error(choice) * (1 + _DOUBT * steps / len(targets))
+
+        def searched(best: Choice, groups: Sequence[str]) -> Choice:
+            for names in map(str.split, groups):
+                values = product(*(grid[name] for name in names))
+                options = [best | dict(zip(names, one, strict=True)) for one in values]
+                best = min(options, key=doubted) if len(options) > 1 else options[0]
+            return best
+
+        plain = searched(usual | {"pool_weight": 0.0}, _GROUPS)
+        if not self.pool:
+            return Judged(plain, _added(held, plain))
+        pooled = searched(plain, _POOL_GROUPS)
+        best = pooled if error(pooled) * (1 + _DOUBT / len(targets)) < error(plain) else plain
+        return Judged(best, *(_added(held, choice) for choice in (best, plain, pooled)))
 
 
-def _terms(choice: Choice) -> list[tuple[Part, float]]:
-    """The parts that make up a model, each with its share."""
-    return [
-        (("c", choice["c"]), 1.0),
-        (("bayes", 0.0), choice["bayes"]),
-        (("shrinkage", choice["shrinkage"]), choice["word_weight"]),
-    ]
-
-
-def _added(parts: Mapping[Part, Weights], choice: Choice) -> Weights:
-    def total(field: str) -> Any:
-        terms = ((share, getattr(parts[part], field)) for part, share in _terms(choice))
-        return sum(share * weights for share, weights in terms if weights is not None)
-
-    return Weights(total("ngrams"), total("vectors"), total("bias"))
+def _added(parts: Mapping[Part, Any], choice: Choice) -> Any:
+    """The parts, as weights or as logits, each with its share."""
+    shares = {
+        choice["c"]: 1.0,
+        "bayes": choice["bayes"],
+        choice["word_head"]: choice["word_weight"],
+        "names": choice["name_weight"],
+        "pool": choice["pool_weight"],
+    }
+    return reduce(
+        add, (parts[part] * share for part, share in shares.items() if share and part in parts)
+    )

@@ -1,0 +1,134 @@
+"""A network that classifies by filling a blank, and so knows its labels before it is trained."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fenlei.bundle.manifest import TOKENIZER
+from fenlei.errors import SettingsError
+from fenlei.fitting.job import Job
+from fenlei.fitting.neural import InputPipeline
+from fenlei.hub.encoders import load_word_head
+from fenlei.nn.network import Network
+from fenlei.nn.poolers import BlankPooler, LinearClassifier
+from fenlei.text.subwords import SubwordFeaturizer
+from fenlei.text.words import is_spaced
+from fenlei.training.neural.hardware import choose_device
+from fenlei.training.neural.optimization import loss_for
+from fenlei.zoo.parts import Blank, LinearHead, Pretrained
+
+# For labels that are opinions, and for those that are topics.
+_CHINESE, _SPACED = (
+    ("总的来说很[MASK]。", "关于[MASK]的内容："),
+    ("it was [MASK].", "about [MASK]:"),
+)
+_TRIED_ROWS = 64
+_TRUST = (0.0, 0.125, 0.25, 0.5, 1.0)  # in the labels' words; 0 suits names that mean nothing
+
+
+def with_blank(plain: InputPipeline, job: Job) -> InputPipeline:
+    """The pattern, and the trust in the words, are those that suit some training rows best."""
+    reader = plain.featurizer
+    assert isinstance(reader, SubwordFeaturizer)
+    if job.start:  # its tokenizer has the pattern, and its weights will fill the network
+        return replace(plain, network=_network(plain, reader, job))
+    name, pattern = plain.recipe.section(Pretrained).name, job.recipe.section(Blank).pattern
+    if reader.blank_id is None:
+        raise SettingsError(f"{name}: has no token for a blank. Use it with `model='bert'`.")
+    rows = job.train.take(np.random.default_rng(job.seed).permutation(len(job.train))[:_TRIED_ROWS])
+    characters, targets = plain.normalizer(rows.texts), torch.from_numpy(job.targets(rows))
+    usual = _SPACED if is_spaced([characters]) else _CHINESE
+    words, head = _word_ids(plain, reader, job), load_word_head(name)
+    if head is None:
+        job.progress.note(f"{name} has no usual layer for filling blanks, so one is learned.")
+    tries = []
+    for one in usual if pattern == "auto" else [pattern]:
+        posed = _posed(plain, reader, one, len(words[0][0]), job)
+        error = _prime(posed, characters, targets, words, head, job) if head else 0.0
+        tries.append((error, posed))
+    best = min(tries, key=lambda found: found[0])[1]
+    job.progress.note(f"Asking the encoder to fill {best.recipe.section(Blank).pattern}")
+    return best
+
+
+def _word_ids(plain: InputPipeline, reader: SubwordFeaturizer, job: Job) -> list[list[list[int]]]:
+    """For each label, pieces of its words, each of as many tokens as the blank is wide."""
+    given = [job.label_words.get(label) or label for label in job.task.labels]
+    spelt = [
+        [ids for word in words.replace("_", " ").split() if (ids := reader.ids(f" {word}"))]
+        or [[reader.blank_id or 0]]
+        for words in plain.normalizer(given).strings()
+    ]
+    width = 1 if np.median([len(words[0]) for words in spelt]) <= 1 else 2
+    return [
+        [ids for ids in words if len(ids) == width]
+        or [
+            part
+            for ids in words
+            for part in np.resize(ids, (-(-len(ids) // width), width)).tolist()
+        ]
+        for words in spelt
+    ]
+
+
+def _posed(
+    plain: InputPipeline, reader: SubwordFeaturizer, pattern: str, width: int, job: Job
+) -> InputPipeline:
+    before, after = map(reader.ids, plain.normalizer(pattern.split("[MASK]", 1)).strings())
+    ids = [*before, *[reader.blank_id or 0] * width, *after]
+    if pattern.count("[MASK]") > 1 or len(ids) + 4 > reader.spec.max_length:
+        raise SettingsError(
+            f"The pattern {pattern!r} must have one [MASK], and leave room for a text within "
+            f"max_length = {reader.spec.max_length} tokens."
+        )
+    tokenizer = reader.with_pattern(ids)
+    reader = SubwordFeaturizer(reader.spec, tokenizer)
+    return replace(
+        plain,
+        recipe=plain.recipe.configure({"pattern": pattern}),
+        featurizer=reader,
+        files=plain.files | {TOKENIZER: tokenizer.encode()},
+        network=_network(plain, reader, job),
+    )
+
+
+def _network(plain: InputPipeline, reader: SubwordFeaturizer, job: Job) -> Network:
+    pooler = BlankPooler(plain.embedder.dim, reader.blanks)
+    head = LinearClassifier(job.recipe.section(LinearHead), pooler.dim, len(job.task.labels))
+    return Network(plain.embedder, [], pooler, head)
+
+
+@torch.no_grad()
+def _prime(
+    posed: InputPipeline,
+    characters: Any,
+    targets: Tensor,
+    words: list[list[list[int]]],
+    head: tuple[Any, Any, Tensor],
+    job: Job,
+) -> float:
+    """Start the network from the encoder's own way of filling blanks. Returns its loss.
+
+    Each word's mean score is taken off, or the commonest word would fill every blank.
+    """
+    network: Any = posed.network
+    network.pooler.dense.load_state_dict(head[0].state_dict())
+    network.pooler.norm.load_state_dict(head[1].state_dict())
+    sequences, device = posed.featurizer(characters), choose_device(job.device)
+    network.to(device).eval()
+    firsts, states = np.cumsum(sequences.counts) - sequences.counts, []
+    with job.progress.task("Trying a pattern", len(firsts)) as advance:
+        for windows in np.array_split(firsts, -(-len(firsts) // 4)):
+            inputs = (torch.from_numpy(one).to(device) for one in sequences.pad(windows))
+            states.append(network(*inputs)[1].cpu())
+            advance(len(windows))
+    weights = torch.stack([head[2][torch.tensor(ids)].mean(dim=0).flatten() for ids in words])
+    weights -= weights.mean(dim=0)
+    scores, loss = torch.cat(states) @ weights.T, loss_for(job.recipe.parts[-1], job.task)
+    bias = -scores.mean(dim=0)
+    error, trust = min((float(loss(t * (scores + bias), targets).mean()), t) for t in _TRUST)
+    network.head.linear.load_state_dict({"weight": trust * weights, "bias": trust * bias})
+    return error
