@@ -15,7 +15,7 @@ from fenlei.errors import DataError
 from fenlei.task import Label, Task, names_of, task_of_rows
 
 BROKEN_LABEL = "its label holds half of a character, as a cut emoji does. Write it again."
-_PER_ROW = ("texts", "labels", "places", "groups", "times")
+_PER_ROW = ("texts", "labels", "places", "groups", "times", "weights")
 _HASHED_AT_ONCE = 10_000
 
 
@@ -33,6 +33,7 @@ class Dataset:
     places: Sequence[int | str] = ()  # its line; in class folders, its file
     groups: Sequence[str] = ()
     times: Sequence[float] = ()
+    weights: Sequence[float] = ()  # finite, not negative, and not all 0
 
     def __post_init__(self) -> None:
         if len(self.texts) != len(self.labels):
