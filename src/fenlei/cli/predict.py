@@ -18,7 +18,7 @@ from fenlei.inference.model import Model
 from fenlei.prediction.cluster.ray_session import LOCAL
 from fenlei.prediction.output import answer_stream, texts_for, write_answers, written
 from fenlei.tables.writers import json_line, write_json_lines
-from fenlei.task import Answer
+from fenlei.task import Answer, Choice
 
 _INPUT = Option("--input", metavar="FILE", help="A table, or a text a line; - is standard input.")
 
@@ -49,6 +49,9 @@ def predict(
     ] = None,
     top_k: Annotated[int, Option(help="How many labels to give for each text.")] = 1,
     min_score: Annotated[float, Option(help="Give no label below this probability.")] = 0.0,
+    threshold: Annotated[
+        float | None, Option(help="Of a multi-label model: give every label at least this likely.")
+    ] = None,
     as_json: AsJson = False,
     threads: Threads = None,
     ray: Annotated[
@@ -60,6 +63,7 @@ def predict(
     **reading: Any,
 ) -> None:
     """Label texts. Prints label, score and text, one line per text, in order."""
+    choice = Choice(top_k, min_score, threshold)
     if ray is not None:
         if not sources or output is None or as_json:
             raise SettingsError("--ray needs --input FILES and --output FOLDER, and no --json.")
@@ -70,10 +74,9 @@ def predict(
             output,
             address=ray,
             format=(form or "parquet").lower(),
-            top_k=top_k,
-            min_score=min_score,
             threads=threads or 1,
             progress=progress,
+            **vars(choice),
             **reading,
         )
         progress.note(f"Wrote {rows:,} rows to {output}")
@@ -84,26 +87,32 @@ def predict(
     if bool(texts) == (source is not None):
         raise SettingsError("Give either texts or --input FILE; --input - reads standard input.")
     model = fenlei.load(folder, threads=threads)
+    model.task.checked(choice)
     progress = TerminalProgress(bars=output is not None or not sys.stdout.isatty())
     opened: AbstractContextManager[TextStream] = nullcontext(TextStream.of(texts or []))
     if source is not None:
         opened = texts_for(model, source, reading, progress)
     with opened as stream:
-        answered = answer_stream(model, stream, top_k, min_score)
+        answered = answer_stream(model, stream, choice)
         if output is None and as_json:
             sys.stdout.writelines(json_line(answer.to_dict()) for _, _, answer in answered)
         elif output is None:
-            sys.stdout.writelines(_plain_line(model, text, answer) for _, text, answer in answered)
+            sys.stdout.writelines(
+                _plain_line(model, choice, text, answer) for _, text, answer in answered
+            )
         elif as_json:
             write_json_lines(output, (answer.to_dict() for _, _, answer in answered))
         else:
-            write_answers(model, stream, output, top_k, min_score)
+            write_answers(model, stream, output, choice)
     if output is not None:
         progress.note(f"Wrote {output}")
 
 
-def _plain_line(model: Model, text: str, answer: Answer) -> str:
+def _plain_line(model: Model, choice: Choice, text: str, answer: Answer) -> str:
     ranked = [(written(model, answer) or "", answer.score), *answer.top[1:]]
+    if choice.top_k > 1 and answer.labels is not None:
+        # Such lines vary in length. The best label, if not given, goes last and moves no other.
+        ranked += [best for best in answer.top[:1] if best[0] not in answer.labels]
     return (
         "".join(f"{one_line(label)}\t{score:.4f}\t" for label, score in ranked)
         + one_line(text)

@@ -16,7 +16,7 @@ from fenlei.inference.explain import Explanation, explain
 from fenlei.inference.linear import LexicalScorer, LinearScorer
 from fenlei.inference.network import EncoderScorer, NetworkScorer
 from fenlei.inference.scorer import Scorer
-from fenlei.task import Answer, check_choice
+from fenlei.task import Answer, Choice
 
 _SCORERS: dict[str, Callable[..., Scorer]] = {
     "linear": LinearScorer,
@@ -53,24 +53,32 @@ class Model:
     def is_multilabel(self) -> bool:
         return not self.task.is_exclusive
 
-    def predict(self, texts: Iterable[str], *, min_score: float = 0.0) -> list[Any]:
+    def predict(
+        self, texts: Iterable[str], *, min_score: float = 0.0, threshold: float | None = None
+    ) -> list[Any]:
         """Each text's label; None where the model abstains or scores below `min_score`.
 
         A multi-label model gives a list of labels for each text, best first, and perhaps empty.
+        `threshold` replaces its own thresholds, which `min_score` can only raise.
         """
-        check_choice(1, min_score)
-        return self.task.predict(*self.logits(texts), min_score)
+        choice = self.task.checked(Choice(1, min_score, threshold))
+        return self.task.predict(*self.logits(texts), choice)
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Calibrated probabilities, (texts, labels)."""
         return self.calibrate(*self.logits(texts))
 
     def answers(
-        self, texts: Iterable[str], *, top_k: int = 1, min_score: float = 0.0
+        self,
+        texts: Iterable[str],
+        *,
+        top_k: int = 1,
+        min_score: float = 0.0,
+        threshold: float | None = None,
     ) -> list[Answer]:
         """Each text's label with its score and the `top_k` best labels."""
-        check_choice(top_k, min_score)
-        return self.decide(*self.logits(texts), top_k=top_k, min_score=min_score)
+        choice = self.task.checked(Choice(top_k, min_score, threshold))
+        return self.task.answers(*self.logits(texts), choice)
 
     def embed(self, texts: Iterable[str]) -> Floats:
         """The vectors that the model classifies, (texts, dim); of a blend, its first network's."""
@@ -100,10 +108,17 @@ class Model:
         return self.task.probabilities(logits, known)
 
     def decide(
-        self, logits: Floats, known: Bools, *, top_k: int = 1, min_score: float = 0.0
+        self,
+        logits: Floats,
+        known: Bools,
+        *,
+        top_k: int = 1,
+        min_score: float = 0.0,
+        threshold: float | None = None,
     ) -> list[Answer]:
         """Answers, from what `logits` returned."""
-        return self.task.answers(logits, known, top_k, min_score)
+        choice = self.task.checked(Choice(top_k, min_score, threshold))
+        return self.task.answers(logits, known, choice)
 
     def save(self, folder: StrPath, *, slim: bool = False) -> None:
         """Write the model; `slim` leaves out the weights that only further training needs."""

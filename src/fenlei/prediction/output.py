@@ -14,25 +14,31 @@ from fenlei.tables.columns import Roles
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import Row
 from fenlei.tables.writers import holds_lists, write_table
-from fenlei.task import Answer, check_choice
+from fenlei.task import Answer, Choice
 
 
 class AnswerColumns:
     """`holds_lists` says whether a cell can hold several labels, or needs them joined."""
 
-    def __init__(self, model: Model, top_k: int, *, holds_lists: bool) -> None:
+    def __init__(self, model: Model, choice: Choice, *, holds_lists: bool) -> None:
         name, example = model.task.answer_column
         self._model, self._as_list = model, holds_lists and isinstance(example, list)
         # Each added column, with a value of its type.
         self.added: dict[str, Any] = {name: example if holds_lists else "", "score": 0.0}
-        for rank in range(2, min(top_k, len(model.labels)) + 1):
+        for rank in range(2, min(choice.top_k, len(model.labels)) + 1):
             self.added |= {f"label_{rank}": "", f"score_{rank}": 0.0}
+        self._ranked = list(self.added)
+        if choice.top_k > 1 and isinstance(example, list):  # the labels given may lack the best
+            self.added["best_label"] = ""
 
     def cells(self, answer: Answer) -> dict[str, Any]:
         given = answer.labels if self._as_list else written(self._model, answer)
         ranked = [(given, answer.score), *answer.top[1:]]
         values = [value for label, score in ranked for value in (label, round(score, 6))]
-        return dict(zip(self.added, values, strict=False))
+        cells = dict(zip(self._ranked, values, strict=False))
+        if answer.top and "best_label" in self.added:
+            cells["best_label"] = answer.top[0][0]
+        return cells
 
     def kept(self, columns: Iterable[str]) -> list[str]:
         """The input's column names, made distinct from each other and from those added."""
@@ -59,23 +65,23 @@ def texts_for(
 
 
 def answer_stream(
-    model: Model, stream: TextStream, top_k: int, min_score: float
+    model: Model, stream: TextStream, choice: Choice
 ) -> Iterator[tuple[Row, str, Answer]]:
-    check_choice(top_k, min_score)
     for rows, texts in stream.chunks():
-        answers = model.answers(texts, top_k=top_k, min_score=min_score)
+        answers = model.answers(texts, **vars(choice))
         yield from zip(rows, texts, answers, strict=True)
 
 
 def write_answers(
-    model: Model, stream: TextStream, output: Path, top_k: int, min_score: float
+    model: Model, stream: TextStream, output: Path, choice: Any, _: object = None
 ) -> None:
-    columns = AnswerColumns(model, top_k, holds_lists=holds_lists(output))
+    """`choice` is a `Choice`. `PartWriter` still passes one more argument, which is not used."""
+    columns = AnswerColumns(model, choice, holds_lists=holds_lists(output))
     kept = columns.kept(_input_columns(stream.roles))
 
     def records() -> Iterator[dict[str, Any]]:
         names = kept
-        for (_, cells), _, answer in answer_stream(model, stream, top_k, min_score):
+        for (_, cells), _, answer in answer_stream(model, stream, choice):
             if len(cells) > len(names):
                 names = columns.kept(_input_columns(stream.roles))
             yield dict(zip(names, cells, strict=False)) | columns.cells(answer)

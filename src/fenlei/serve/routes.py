@@ -21,6 +21,7 @@ from fenlei.serve.batcher import Batcher, work_of
 from fenlei.serve.limits import Limits, Refusal
 from fenlei.serve.replies import json_reply, ranked_reply
 from fenlei.serve.schemas import body_of, parse
+from fenlei.task import Choice
 
 _ALL_LABELS = schemas.Parameters(top_k=None)
 
@@ -52,9 +53,10 @@ def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batche
     async def predict(request: Request) -> Response:
         """An answer for each text, as `fenlei predict` gives it in JSON."""
         asked = parse(schemas.Predict, request.state.body)
+        choice = model.task.checked(Choice(**asked.model_dump(exclude={"texts"})))
 
         def reply(scored: Scored) -> Response:
-            answers = model.decide(*scored, top_k=asked.top_k, min_score=asked.min_score)
+            answers = model.decide(*scored, **vars(choice))
             return json_reply({"answers": [answer.to_dict() for answer in answers]})
 
         return await batcher.score(counted("texts", asked.texts), reply)

@@ -36,6 +36,9 @@ class Embed(Asked):
 class Predict(Embed):
     top_k: TopK = 1
     min_score: float = Field(0, ge=0, le=1, description="Give no label below this probability.")
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="Replaces a multi-label model's own thresholds."
+    )
 
 
 class Explain(Asked):

@@ -6,11 +6,12 @@ and a case in each function here.
 
 from collections.abc import Sequence
 
-from fenlei.task.base import Answer, Calibration, Label, Outcomes, Task, check_choice, names_of
+from fenlei.task.base import Answer, Calibration, Label, Outcomes, Task, names_of
+from fenlei.task.choice import Choice
 from fenlei.task.multi import MultiLabel
 from fenlei.task.single import SingleLabel
 
-__all__ = ["Answer", "Calibration", "Label", "Outcomes", "Task", "check_choice", "names_of"]
+__all__ = ["Answer", "Calibration", "Choice", "Label", "Outcomes", "Task", "names_of"]
 
 
 def task_of_rows(rows: Sequence[Label]) -> Task:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from fenlei.arrays import Bools, Floats, Ints, Targets
 from fenlei.config import Frozen
-from fenlei.errors import SettingsError
+from fenlei.task.choice import USUAL, Choice
 from fenlei.task.outcomes import Outcomes as Outcomes
 
 # A row's one label; or, where a text can have several, all of them in order, perhaps none.
@@ -21,13 +21,6 @@ _BALANCE_POWERS = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}
 
 def names_of(label: Label) -> tuple[str, ...]:
     return (label,) if isinstance(label, str) else label
-
-
-def check_choice(top_k: int, min_score: float) -> None:
-    if top_k < 1:
-        raise SettingsError(f"`top_k=` is {top_k}. Ask for at least 1 label.")
-    if not 0 <= min_score <= 1:
-        raise SettingsError(f"`min_score=` is {min_score}. Give a probability from 0 to 1.")
 
 
 class Calibration(Frozen):
@@ -154,16 +147,20 @@ class Task(ABC):
     def direction(self, logits: Floats, label: int) -> Floats:
         """The gradient of `odds` at one text's logits, (labels,)."""
 
+    def checked(self, choice: Choice) -> Choice:
+        """Refuse, before any work, a choice that this task cannot honour."""
+        return choice
+
     @abstractmethod
-    def decide(self, logits: Floats, known: Bools, min_score: float = 0.0) -> Targets:
+    def decide(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> Targets:
         """The one rule from a model's scores to its answers."""
 
     @abstractmethod
-    def predict(self, logits: Floats, known: Bools, min_score: float = 0.0) -> list[Any]:
+    def predict(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> list[Any]:
         """The decisions, by name."""
 
     @abstractmethod
-    def answers(self, logits: Floats, known: Bools, top_k: int, min_score: float) -> list[Answer]:
+    def answers(self, logits: Floats, known: Bools, choice: Choice) -> list[Answer]:
         """The decisions, with their scores and the runners-up."""
 
     @abstractmethod

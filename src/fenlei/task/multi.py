@@ -8,6 +8,7 @@ import numpy as np
 
 from fenlei.arrays import Bools, Floats, Ints, Targets, sigmoid
 from fenlei.task.base import Answer, Calibration, Label, Task, names_of
+from fenlei.task.choice import USUAL, Choice
 from fenlei.task.outcomes import MultiOutcomes
 
 # A label gets a cut-off of its own only on this much evidence; less would be fitting noise.
@@ -66,12 +67,15 @@ class MultiLabel(Task):
     def direction(self, logits: Floats, label: int) -> Floats:
         return (np.arange(len(logits)) == label) / self.calibration.temperature
 
-    def decide(self, logits: Floats, known: Bools, min_score: float = 0.0) -> Targets:
-        cutoffs = np.maximum(self.calibration.thresholds or 0.5, min_score)
-        return self.probabilities(logits, known) >= cutoffs
+    def decide(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> Targets:
+        own = self.calibration.thresholds or 0.5
+        cutoffs = np.maximum(
+            own if choice.threshold is None else choice.threshold, choice.min_score
+        )
+        return (self.probabilities(logits, known) >= cutoffs) & known[:, None]
 
-    def predict(self, logits: Floats, known: Bools, min_score: float = 0.0) -> list[Any]:
-        rows, numbers = np.nonzero(self.decide(logits, known, min_score))
+    def predict(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> list[Any]:
+        rows, numbers = np.nonzero(self.decide(logits, known, choice))
         given: list[list[str]] = [[] for _ in known]
         best_first = np.argsort(-logits[rows, numbers], kind="stable")
         for row, number in zip(
@@ -80,13 +84,15 @@ class MultiLabel(Task):
             given[row].append(self.labels[number])
         return given
 
-    def answers(self, logits: Floats, known: Bools, top_k: int, min_score: float) -> list[Answer]:
-        answers, given = [], self.decide(logits, known, min_score)
+    def answers(self, logits: Floats, known: Bools, choice: Choice) -> list[Answer]:
+        answers, given = [], self.decide(logits, known, choice)
         for scores, read, flags in zip(
             self.probabilities(logits, known), known, given, strict=True
         ):
             order = np.argsort(-scores, kind="stable")
-            shown = order[flags[order] | (np.arange(len(order)) < top_k)] if read else order[:0]
+            shown = (
+                order[flags[order] | (np.arange(len(order)) < choice.top_k)] if read else order[:0]
+            )
             top = [(self.labels[number], float(scores[number])) for number in shown]
             chosen = [self.labels[number] for number in shown if flags[number]]
             answers.append(Answer(next(iter(chosen), None), top[0][1] if top else 0.0, top, chosen))

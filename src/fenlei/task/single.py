@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from fenlei.arrays import Bools, Floats, Ints, Targets, softmax
-from fenlei.errors import DataError
+from fenlei.errors import DataError, SettingsError
 from fenlei.task.base import Answer, Calibration, Label, Task
+from fenlei.task.choice import USUAL, Choice
 from fenlei.task.outcomes import ABSTAINED, SingleOutcomes
 
 _MOST_LOGITS = 1_000_000
@@ -98,22 +99,28 @@ class SingleLabel(Task):
         rivals = softmax(np.where(is_own, -np.inf, self.adjusted(logits) / temperature))
         return (is_own - rivals) / temperature
 
-    def decide(self, logits: Floats, known: Bools, min_score: float = 0.0) -> Targets:
-        if min_score > 0:
-            known = known & (self.probabilities(logits, known).max(axis=1) >= min_score)
+    def checked(self, choice: Choice) -> Choice:
+        if choice.threshold is not None:
+            raise SettingsError(
+                "`threshold=` is for multi-label models, and this one gives each text one label. "
+                "To withhold doubtful labels, use `min_score=`."
+            )
+        return choice
+
+    def decide(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> Targets:
+        if choice.min_score > 0:
+            known = known & (self.probabilities(logits, known).max(axis=1) >= choice.min_score)
         return np.where(known, self.adjusted(logits).argmax(axis=1), ABSTAINED)
 
-    def predict(self, logits: Floats, known: Bools, min_score: float = 0.0) -> list[Any]:
-        return np.array([*self.labels, None], object)[
-            self.decide(logits, known, min_score)
-        ].tolist()
+    def predict(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> list[Any]:
+        return np.array([*self.labels, None], object)[self.decide(logits, known, choice)].tolist()
 
-    def answers(self, logits: Floats, known: Bools, top_k: int, min_score: float) -> list[Answer]:
+    def answers(self, logits: Floats, known: Bools, choice: Choice) -> list[Answer]:
         probabilities = self.probabilities(logits, known)
-        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
+        order = np.argsort(-probabilities, axis=1, kind="stable")[:, : choice.top_k]
         scores = np.take_along_axis(probabilities, order, axis=1).tolist()
         names = np.array(self.labels, object)[order].tolist()
-        given = self.predict(logits, known, min_score)
+        given = self.predict(logits, known, choice)
         return [
             Answer(label, top[0], list(zip(best, top, strict=True)))
             if read

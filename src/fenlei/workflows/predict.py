@@ -15,7 +15,7 @@ from fenlei.prediction.output import texts_for, write_answers
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
 from fenlei.tables.writers import check_output
-from fenlei.task import check_choice
+from fenlei.task import Choice
 
 
 def predict_file(
@@ -25,14 +25,16 @@ def predict_file(
     *,
     top_k: int = 1,
     min_score: float = 0.0,
+    threshold: float | None = None,
     progress: Progress = SILENT,
     **reading: Unpack[Reading],
 ) -> None:
     """Copy a file's rows to `output`, in the format of its ending, adding `label` and `score`."""
     model = as_model(model)
+    choice = model.task.checked(Choice(top_k, min_score, threshold))
     check_output(Path(output))
     with texts_for(model, path, reading, progress) as stream:
-        write_answers(model, stream, Path(output), top_k, min_score)
+        write_answers(model, stream, Path(output), choice)
 
 
 def embed_file(
@@ -74,6 +76,7 @@ def predict_on_ray(
     format: str = "parquet",
     top_k: int = 1,
     min_score: float = 0.0,
+    threshold: float | None = None,
     threads: int = 1,
     progress: Progress = SILENT,
     **reading: Unpack[Reading],
@@ -86,8 +89,8 @@ def predict_on_ray(
     require_extra("ray", "Prediction on Ray")
     from fenlei.prediction.cluster.driver import answer_files
 
-    check_choice(top_k, min_score)
     model = as_model(model)
+    choice = model.task.checked(Choice(top_k, min_score, threshold))
     options = reading_like(model.manifest.data, model.task, ReadOptions.of(reading))
     how: dict[str, Any] = {"address": address, "format": format, "threads": threads}
-    return answer_files(model, files, output, options, progress, choice=(top_k, min_score), **how)
+    return answer_files(model, files, output, options, progress, choice=choice, **how)

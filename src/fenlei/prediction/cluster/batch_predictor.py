@@ -11,7 +11,7 @@ from fenlei.errors import DataError, suggest
 from fenlei.inference.model import Model, load
 from fenlei.prediction.output import AnswerColumns
 from fenlei.tables.table import cell_text
-from fenlei.task import check_choice
+from fenlei.task import Choice
 
 
 class BatchPredictor:
@@ -28,12 +28,13 @@ class BatchPredictor:
         *,
         top_k: int = 1,
         min_score: float = 0.0,
+        threshold: float | None = None,
         threads: int | None = 1,
     ) -> None:
-        check_choice(top_k, min_score)
         self._model = on_worker(model, threads)
-        self._text_column, self._top_k, self._min_score = text_column, top_k, min_score
-        self._columns = AnswerColumns(self._model, top_k, holds_lists=True)
+        self._text_column = text_column
+        self._choice = self._model.task.checked(Choice(top_k, min_score, threshold))
+        self._columns = AnswerColumns(self._model, self._choice, holds_lists=True)
 
     def __call__(self, batch: Any) -> Any:
         """An Arrow table gives one back; a dict of arrays or a DataFrame gives a dict."""
@@ -45,9 +46,7 @@ class BatchPredictor:
                 + suggest(self._text_column, names)
             )
         cells = pa.array(batch[self._text_column], from_pandas=True).to_pylist()
-        answers = self._model.answers(
-            map(cell_text, cells), top_k=self._top_k, min_score=self._min_score
-        )
+        answers = self._model.answers(map(cell_text, cells), **vars(self._choice))
         rows = list(map(self._columns.cells, answers))
         added = {
             name: pa.array([row.get(name) for row in rows], pa.array([example]).type)

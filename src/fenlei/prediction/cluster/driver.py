@@ -16,6 +16,7 @@ from fenlei.prediction.cluster.file_parts import PartWriter, Report, read_parts,
 from fenlei.prediction.cluster.ray_session import ray_session
 from fenlei.progress import Progress
 from fenlei.tables.options import ReadOptions
+from fenlei.task import Choice
 
 FORMATS = ("parquet", "jsonl", "csv", "tsv")
 
@@ -32,10 +33,9 @@ def answer_files(
     *,
     address: str,
     format: str,
-    choice: tuple[int, float],
+    choice: Choice,
     threads: int,
 ) -> int:
-    """`choice` is `top_k` and `min_score`."""
     if format not in FORMATS:
         raise SettingsError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
     paths = _find([files] if isinstance(files, str | os.PathLike) else files)
@@ -45,7 +45,7 @@ def answer_files(
     size = _CHUNKS_IN_A_PART * model.scorer.batch_texts
     with staged_folder(Path(output)) as staged, ray_session(address):
         parts = _parts(paths, {"options": options, "size": size, "ending": format})
-        reports = _answer(parts, model, threads, (staged, *choice))
+        reports = _answer(parts, model, threads, (staged, choice, None))
         rows = dict(_followed(reports, sum(path.stat().st_size for path in paths), progress))
         for leftover in staged.glob(".*.partial"):  # of a killed worker
             leftover.unlink()

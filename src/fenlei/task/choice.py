@@ -1,0 +1,27 @@
+"""What a caller asks of a model's answers, in one call."""
+
+from dataclasses import dataclass
+
+from fenlei.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Each field is also a keyword of `Model.answers`, so `**vars(choice)` passes them all.
+
+    `threshold` replaces a multi-label model's own thresholds; `min_score` can only raise them.
+    """
+
+    top_k: int = 1
+    min_score: float = 0.0
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.top_k < 1:
+            raise SettingsError(f"`top_k=` is {self.top_k}. Ask for at least 1 label.")
+        for name in ("min_score", "threshold"):
+            if (value := getattr(self, name)) is not None and not 0 <= value <= 1:
+                raise SettingsError(f"`{name}=` is {value}. Give a probability from 0 to 1.")
+
+
+USUAL = Choice()
