@@ -27,7 +27,7 @@ def table_from_grid(name: str, form: str, rows: Iterable[Row], options: ReadOpti
         return table
     header_line, header = filled[at]
     columns = [cell.strip() or str(number) for number, cell in enumerate(header, start=1)]
-    table = Table(name, form, columns, True, iter(()))
+    table = Table(name, form, columns, True, iter(()), header_line=header_line)
     if at:
         table.remarks.append(f"header on line {header_line}, below a title")
     elif options.header is None and not names.KNOWN.intersection(map(names.key, header)):

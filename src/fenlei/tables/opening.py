@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from fenlei.errors import DataError
 from fenlei.tables.formats.class_folders import read_class_folders
@@ -13,9 +14,11 @@ from fenlei.tables.options import ReadOptions
 from fenlei.tables.source import Source, open_source
 from fenlei.tables.table import Table
 
+TableSource = Any  # a path, a list of paths, or a data frame
+
 
 @contextmanager
-def open_table(path: Path, options: ReadOptions, *, labelled: bool) -> Iterator[Table]:
+def open_table(path: TableSource, options: ReadOptions, *, labelled: bool) -> Iterator[Table]:
     """Workbooks and Parquet are known by their first bytes, whatever their names."""
     magic = b""
     if path.is_file():

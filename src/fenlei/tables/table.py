@@ -34,6 +34,9 @@ class Table:
     remarks: list[str] = field(default_factory=list)
     share_read: Callable[[], float] | None = None  # where it can be known
     types: Sequence[Any] = ()  # Arrow's, where the file has them
+    is_finished: bool = False  # whether the format knows that an empty list answers "no label"
+    sheet: str | None = None  # in a workbook, where a row's line is its number in this sheet
+    header_line: int | None = None  # the last line of the header
 
     def fault(self, line: int, message: str) -> DataError:
         return DataError(f"{self.name}, line {line}: {message}")

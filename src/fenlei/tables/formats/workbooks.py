@@ -53,7 +53,9 @@ def open_workbook(path: Path, options: ReadOptions) -> Iterator[Table]:
             limits.check_unpacking(str(path), path.stat().st_size, size)
             limits.check_unpacked_size(str(path), size)
             sheet = _choose_sheet(path, sheets(values=False), options.sheet)
-        yield table_from_grid(str(path), f"sheet {sheet.title!r}", _evened(rows(sheet)), options)
+        table = table_from_grid(str(path), f"sheet {sheet.title!r}", _evened(rows(sheet)), options)
+        table.sheet = sheet.title
+        yield table
 
 
 def _value(cell: Any, stored: Sequence[Any]) -> Any:
