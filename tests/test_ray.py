@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from corpus import ROWS, as_csv, write
 from services import service, until
+from test_multilabel import task
 
 import fenlei
 from fenlei.prediction.cluster.ray_session import LOCAL, ray_session
@@ -126,6 +127,24 @@ def test_the_class_in_a_users_own_map_batches(ray, ngram, form):
     )
     found = [(row["input_label"], row["label"]) for row in rows.take_all()]
     assert sorted(found) == list(enumerate([*ngram.predict(TEXTS[:50]), None]))
+
+
+def test_a_threshold_reaches_the_workers(ray, tmp_path):
+    model = fenlei.train(task(200, 0), "ngram")
+    source = write(tmp_path / "a.txt", "今天3号\n")
+    fenlei.predict_on_ray(model, source, tmp_path / "out", threshold=0)
+    assert read(tmp_path / "out")["labels"] == model.predict(["今天3号"], threshold=0) != [[]]
+
+
+def test_long_ids_with_gaps_pass_through_arrow_batches(ray, ngram):
+    table = pa.table({"id": [2**60 + 1, None], "text": ["涨", "跌"]})
+    rows = ray.data.from_arrow(table).map_batches(
+        fenlei.BatchPredictor,
+        fn_constructor_args=[ngram],
+        batch_format="pyarrow",
+        compute=ray.data.ActorPoolStrategy(size=1),
+    )
+    assert [row["id"] for row in rows.take_all()] == table["id"].to_pylist()
 
 
 def test_the_class_names_a_missing_column(ngram_folder):

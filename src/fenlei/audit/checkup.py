@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from fenlei.audit import findings as audit
+from fenlei.audit.display import checkup_html
 from fenlei.audit.findings import Finding
 from fenlei.audit.suspects import Inspector, Suspect
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.splits import FEW_ROWS, check_trainable, duplicate_keys, families_of, imbalance
 from fenlei.errors import UntrainableError
 from fenlei.progress import Progress
-from fenlei.tables.writers import write_table
 from fenlei.text.normalize import Normalizer
 from fenlei.text.similarity import near_pairs
 from fenlei.text.words import is_spaced
@@ -32,9 +31,13 @@ class Checkup:
     lengths: dict[str, Any]
     findings: list[Finding]
     suspects: list[Suspect]
+    unlabeled: int = 0  # rows with no label yet, which `rows` leaves out
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def _repr_html_(self) -> str:
+        return checkup_html(self.rows, self.labels, self.findings, self.suspects)
 
 
 def examine(given: Splits, progress: Progress) -> Checkup:
@@ -49,6 +52,7 @@ def examine(given: Splits, progress: Progress) -> Checkup:
         spaced = is_spaced(normalizer.chunks(train.texts))
         counts = train.label_counts()
         findings = [
+            *audit.unlabeled(splits),
             *_class_sizes(train),
             *audit.spellings(dict(zip(counts, normalizer(list(counts)).strings(), strict=True))),
             *audit.empty_texts(train, empty),
@@ -72,6 +76,7 @@ def examine(given: Splits, progress: Progress) -> Checkup:
         audit.lengths(train, spaced),
         findings,
         doubtful,
+        len(train.unlabeled),
     )
 
 
@@ -134,11 +139,3 @@ def _of_suspects(doubtful: list[Suspect]) -> Iterator[Finding]:
             f"Rows whose label a model of the other rows finds unlikely: {len(doubtful):,}.",
             "Review them from the top, and stop when most are right: `suspects='review.xlsx'`.",
         )
-
-
-def write_suspects(path: Path, doubtful: list[Suspect], separator: str) -> None:
-    records = (
-        {key: separator.join(v) if isinstance(v, list) else v for key, v in vars(suspect).items()}
-        for suspect in doubtful
-    )
-    write_table(path, list(Suspect.__annotations__), records)

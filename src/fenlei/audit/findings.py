@@ -55,6 +55,18 @@ def lengths(data: Dataset, is_spaced: bool) -> dict[str, Any]:
     }
 
 
+def unlabeled(splits: Mapping[str, Dataset]) -> Iterator[Finding]:
+    for name, data in splits.items():
+        if count := len(data.unlabeled):
+            use = "Training uses them as unlabelled text" if name == "train" else "None is scored"
+            yield Finding(
+                "unlabeled",
+                count,
+                f"Rows of {name} with no label yet: {count:,} of {count + len(data):,}.",
+                f"{use}. If no label applies to them, give `blank_labels='none'`.",
+            )
+
+
 def empty_texts(data: Dataset, rows: Sequence[int]) -> Iterator[Finding]:
     if rows:
         yield Finding(

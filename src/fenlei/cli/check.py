@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import fenlei
-from fenlei.cli.options import AsJson, DataPath, reads_data
+from fenlei.cli.options import AsJson, DataPaths, one_or_all, reads_data
 from fenlei.cli.terminal import TerminalProgress, console, one_line, table, with_flags
 from fenlei.tables.writers import json_line
 
@@ -17,7 +17,7 @@ _LABELS, _SUSPECTS, _CHARACTERS = 30, 10, 40
 
 @reads_data
 def check(
-    data: DataPath,
+    data: DataPaths,
     *,
     suspects: Annotated[
         Path | None,
@@ -28,7 +28,7 @@ def check(
 ) -> None:
     """Describe labelled data, and find its faults and its probably wrong labels."""
     progress = TerminalProgress()
-    found = fenlei.check(data, suspects=suspects, progress=progress, **reading)
+    found = fenlei.check(one_or_all(data), suspects=suspects, progress=progress, **reading)
     spelled = [replace(one, advice=with_flags(one.advice)) for one in found.findings]
     found = replace(found, findings=spelled, read=list(map(with_flags, found.read)))
     if suspects:
@@ -40,7 +40,8 @@ def check(
     counts = [[label, f"{n:,}", f"{n / found.rows:.1%}"] for label, n in found.labels.items()]
     if len(counts) > _LABELS:
         counts[_LABELS - 5 : -5] = [[f"... {len(counts) - _LABELS:,} more", "", ""]]
-    show(f"{found.rows:,} rows, {len(found.labels):,} labels\n")
+    waiting = f", and {found.unlabeled:,} rows with no label yet" * bool(found.unlabeled)
+    show(f"{found.rows:,} rows, {len(found.labels):,} labels{waiting}\n")
     show(table(["label", "rows", "share"], counts), "")
     show(
         "Lengths in {unit}: {min:,} to {max:,}, median {median:,}. For a network, --set "

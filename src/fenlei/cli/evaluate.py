@@ -11,7 +11,7 @@ from rich.text import Text
 from typer import Argument, Option
 
 import fenlei
-from fenlei.cli.options import AsJson, DataPath, ModelFolder, Threads, reads_data
+from fenlei.cli.options import AsJson, DataPaths, ModelFolder, Threads, one_or_all, reads_data
 from fenlei.cli.terminal import TerminalProgress, console, one_line, table, with_flags
 from fenlei.tables.writers import json_line
 from fenlei.task import Task
@@ -20,7 +20,7 @@ from fenlei.task import Task
 @reads_data
 def evaluate(
     folder: ModelFolder,
-    data: DataPath,
+    data: DataPaths,
     *,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None,
     target_precision: Annotated[
@@ -34,7 +34,12 @@ def evaluate(
     progress = TerminalProgress()
     model = fenlei.load(folder, threads=threads)
     result = fenlei.evaluate(
-        model, data, report=report, target_precision=target_precision, progress=progress, **reading
+        model,
+        one_or_all(data),
+        report=report,
+        target_precision=target_precision,
+        progress=progress,
+        **reading,
     )
     if report:
         progress.note(f"Wrote {report}")

@@ -14,6 +14,8 @@ ModelFolder = Annotated[Path, Argument(metavar="DIR", help="A saved model.")]
 DataPath = Annotated[
     Path, Argument(metavar="DATA", help="A labelled file, a folder of splits, or 'sample'.")
 ]
+DATA_HELP = "Labelled files, a folder of splits, or 'sample'."
+DataPaths = Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads; all cores if not given.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
@@ -32,8 +34,9 @@ def option(kind: Any, text: str, *flags: str, default: Any = None, **how: Any) -
 # By the name of the keyword argument that each becomes.
 _READING = {
     "text_columns": _reading(list[str], "--text-column", "Name or number; repeat to join."),
-    "label_column": _reading(str, "--label-column", "Name, or number from 1."),
+    "label_column": _reading(list[str], "--label-column", "Name or number; repeat for several."),
     "label_separator": _reading(str, "--label-separator", "Joins several labels; or none."),
+    "blank_labels": _reading(str, "--blank-labels", "What they mean: unlabeled, or none."),
     "sheet": _reading(str, "--sheet", "Of a workbook; else the first with a table."),
     "encoding": _reading(str, "--encoding", "Such as gb18030; recognised if not given."),
     "delimiter": _reading(str, "--delimiter", "Such as ';' or tab; recognised if not given."),
@@ -79,6 +82,10 @@ def trains(without: str = "", **own: tuple[Any, Any]) -> Callable[[Command], Com
     """`reads_data`, and the options of training but for these, with more of the command's `own`."""
     shared = {name: option for name, option in _TRAINING.items() if name not in without.split()}
     return functools.partial(reads_data, shared=own | shared | _READING)
+
+
+def one_or_all(paths: list[Path]) -> Path | list[Path]:
+    return paths[0] if len(paths) == 1 else paths
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

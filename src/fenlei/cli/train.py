@@ -12,7 +12,7 @@ from fenlei.cli.options import option
 from fenlei.cli.terminal import TerminalProgress, command_line, console, table, with_flags
 
 _WEAKEST = 3
-_DATA = Argument(metavar="[DATA]", help="A labelled file, a folder of splits, or 'sample'.")
+_DATA = Argument(metavar="[DATA]...", help=options.DATA_HELP)
 _FOR_AUTO: dict[str, Any] = {"rich_help_panel": "With --model auto"}
 
 
@@ -23,15 +23,19 @@ _FOR_AUTO: dict[str, Any] = {"rich_help_panel": "With --model auto"}
         Path, "More texts to learn from. Without --model, it implies auto.", metavar="FILE"
     ),
     labels=option(str, "The labels' names, or a table of label and words.", metavar="A,B|FILE"),
+    weight_column=option(str, "How much each row counts.", metavar="NAME"),
     init_from=option(Path, "Start from this saved network.", metavar="DIR"),
     resume=option(bool, "Go on from the last checkpoint.", "--resume", default=False),
     time_budget=option(str, "Time for the whole run.", metavar="20m", **_FOR_AUTO),
     min_rate=option(float, "Texts per second to reach.", metavar="N", **_FOR_AUTO),
     max_size=option(str, "The largest model wanted.", metavar="50MB", **_FOR_AUTO),
 )
-def train(data: Annotated[Path | None, _DATA] = None, *, out: options.Out, **shared: Any) -> None:
+def train(
+    data: Annotated[list[Path] | None, _DATA] = None, *, out: options.Out, **shared: Any
+) -> None:
     """Train a classifier on labelled texts, score it and save it."""
-    trained = fenlei.train(data, out=out, progress=TerminalProgress(), **shared)
+    given = options.one_or_all(data) if data else None
+    trained = fenlei.train(given, out=out, progress=TerminalProgress(), **shared)
     names = {"dev": "cross-validation"} if trained.manifest.data.folds else {}
     scores = {names.get(name, name): one for name, one in trained.manifest.scores.items()}
     show = console().print

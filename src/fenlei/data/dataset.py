@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -11,11 +12,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from fenlei.arrays import Bools
+from fenlei.data.cells import meaning
+from fenlei.data.labels import one_spelling
 from fenlei.errors import DataError
 from fenlei.task import Label, Task, names_of, task_of_rows
 
 BROKEN_LABEL = "its label holds half of a character, as a cut emoji does. Write it again."
 _PER_ROW = ("texts", "labels", "places", "groups", "times", "weights")
+SEVERAL = (list, tuple, set, frozenset, np.ndarray)
 _HASHED_AT_ONCE = 10_000
 
 
@@ -43,17 +48,45 @@ class Dataset:
             )
 
     @classmethod
-    def from_pairs(cls, texts: Iterable[object], labels: Iterable[Any]) -> Self:
-        """From a caller's own lists. Labels become their names; a row may have several."""
+    def from_pairs(cls, texts: Iterable[object], labels: Any, weights: Any = None) -> Self:
+        """From a caller's own lists. Labels become their names; a row may have several.
+
+        `labels` may be a matrix of 0 and 1, whose columns are named as in a data frame, or from 0.
+        """
         strings = checked_texts(texts)
         found: list[Label] = []
-        for index, label in enumerate(labels):
-            if isinstance(label, list | tuple | set | frozenset | np.ndarray):
+        for index, label in enumerate(_label_rows(labels)):
+            if isinstance(label, SEVERAL):
                 found.append(tuple(sorted({_name(index, part) for part in label})))
             else:
                 found.append("" if _is_missing(label) else _name(index, label))
-        data = cls(strings, found).without_blanks()
+        data = cls(strings, found)
+        if weights is not None:
+            data = replace(data, weights=_numbers(weights, len(data)))
+        data = data.without_blanks().with_checked_weights()
+        data = data.renamed(one_spelling(data.task.labels))
         return data.posed_as(data.task)
+
+    def with_checked_weights(self) -> Self:
+        weights = np.array(self.weights)
+        if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+            row = int(bad[0])
+            place = f"line {self.places[row]}" if self.places else f"row {row}"
+            raise DataError(f"{self.name}, {place}: its weight must be a number, 0 or more.")
+        if len(weights) and not weights.any():
+            raise DataError(f"{self.name}: every weight is 0. Give some rows a weight above 0.")
+        return self
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        if not names:
+            return self
+        new: dict[Label, Label] = {
+            label: names.get(label, label)
+            if isinstance(label, str)
+            else tuple(sorted({names.get(name, name) for name in label}))
+            for label in set(self.labels)
+        }
+        return replace(self, labels=[new[label] for label in self.labels])
 
     def without_blanks(self) -> Self:
         """With the rows whose label is "" set aside as unlabelled."""
@@ -78,8 +111,12 @@ class Dataset:
         return "/".join(Path(self.name).parts[-2:])
 
     def posed_as(self, task: Task) -> Self:
-        """With its labels in the form that this task's models are scored on."""
-        return replace(self, labels=task.conform(self.labels, self.name))
+        """With its labels in the form that this task's models are scored on, and spelled so."""
+        known = set(task.labels)
+        unseen = [name for name in self.task.labels if name not in known]
+        spelled = {meaning(name): name for name in task.labels} if unseen else {}
+        data = self.renamed({name: spelled.get(meaning(name), name) for name in unseen})
+        return replace(self, labels=task.conform(data.labels, self.name))
 
     def label_counts(self) -> Counter[str]:
         return Counter(chain.from_iterable(map(names_of, self.labels)))
@@ -114,6 +151,45 @@ def checked_texts(texts: Iterable[Any]) -> list[str]:
         if not isinstance(text, str):
             raise DataError(f"Text {index} is {text!r}, not a string. Pass one string per row.")
     return texts
+
+
+def as_flags(labels: Any) -> Bools | None:
+    """(rows, labels), if these are a matrix of 0 and 1: dense, sparse, or as lists."""
+    labels = labels.toarray() if hasattr(labels, "toarray") else labels
+    if len(getattr(labels, "shape", ())) != 2:
+        labels = list(labels)
+        are_lists = all(isinstance(row, list | tuple | np.ndarray) for row in labels)
+        if not are_lists or len({len(row) for row in labels}) != 1:
+            return None
+    matrix = np.asarray(labels)
+    if matrix.ndim != 2 or matrix.shape[1] < 2 or matrix.dtype.kind not in "biufO":
+        return None
+    cells = set(matrix.ravel().tolist()) if matrix.dtype == object else set(np.unique(matrix))
+    if cells <= {0, 1}:
+        return matrix.astype(bool)
+    if matrix.dtype.kind == "f" and (np.isnan(matrix).any() or (matrix % 1).any()):
+        raise DataError("The matrix of labels holds gaps or fractions. Make each cell 0 or 1.")
+    return None
+
+
+def _label_rows(labels: Any) -> Iterable[Any]:
+    labels = labels if hasattr(labels, "shape") else list(labels)
+    if (flags := as_flags(labels)) is None:
+        if len(getattr(labels, "shape", ())) != 2:
+            return labels
+        matrix = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels)
+        if matrix.shape[1] == 1:
+            return matrix[:, 0]
+        return [[cell for cell in row if not _is_missing(cell)] or None for row in matrix]
+    names = np.array([str(name) for name in getattr(labels, "columns", range(flags.shape[1]))])
+    is_one_hot = (flags.sum(axis=1) == 1).all()
+    return names[flags.argmax(axis=1)] if is_one_hot else [names[row] for row in flags]
+
+
+def _numbers(weights: Any, count: int) -> list[float]:
+    with suppress(TypeError, ValueError):
+        return list(np.broadcast_to(np.asarray(weights, float), count).tolist())
+    raise DataError(f"There are {count} texts. Give one number for each as its weight.")
 
 
 def _is_missing(label: object) -> bool:

@@ -4,119 +4,158 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
+from fenlei.data.cells import Cell
 from fenlei.data.dataset import BROKEN_LABEL, Dataset, is_broken
-from fenlei.data.labels import NO_SEPARATOR, class_names, find_separator, label_of, split
-from fenlei.data.times import parse_times
-from fenlei.errors import DataError
+from fenlei.data.labelled_table import HIDDEN, LabelledTable, read_table
+from fenlei.data.labels import class_names, deepest, one_spelling, whole
+from fenlei.data.separators import find_separators, split
+from fenlei.errors import DataError, warn
 from fenlei.progress import Progress
-from fenlei.tables import limits
-from fenlei.tables.columns import assign_roles, find_column
-from fenlei.tables.formats import class_folders
-from fenlei.tables.grid import is_blank
-from fenlei.tables.opening import open_table
-from fenlei.tables.options import ReadOptions
-from fenlei.tables.table import ABSENT, Row, Table, cell_text
+from fenlei.tables.label_columns import MissingLabelsError
+from fenlei.tables.options import NO_LABEL, UNLABELED, ReadOptions
 from fenlei.task import Label, names_of
 
-_ROLE_SAMPLE_ROWS = 2000
-_NO_LABEL = "has no label. Add one, after the column separator, or remove the row."
+_BLANKS = ("", ())
+_READINGS = {
+    UNLABELED: "not labelled yet. If no label applies to them, give `blank_labels='none'`",
+    NO_LABEL: "rows that no label applies to. If they are not labelled yet, give "
+    "`blank_labels='unlabeled'`",
+}
 
 
 def read_together(
-    folder: Path,
-    files: Mapping[str, Path],
+    folder: Path | None,
+    files: Mapping[str, Any],
     options: ReadOptions,
     progress: Progress,
     settle: Callable[[], int | None] = lambda: None,
 ) -> dict[str, Dataset]:
-    """`files` are by split. Only train is ever divided, so only it needs groups or times."""
-    plain = replace(options, group_column=None, time_column=None)
-    raw = {name: _read(path, options if name == "train" else plain) for name, path in files.items()}
-    cells = set(chain.from_iterable(data.labels for data in raw.values()))
-    separator = options.label_separator or find_separator(cells)
-    separator = None if separator == NO_SEPARATOR else separator
-    is_multilabel = (
-        options.is_multilabel or bool(separator) or any(len(names_of(c)) != 1 for c in cells)
+    """`files` are by split, and each is what `open_table` takes.
+
+    A dev or test split with no labels is left out of the result.
+    """
+    tables, unscored = _read_tables(files, options)
+    cells = {cell for table in tables.values() for cell in set(table.cells) if cell is not None}
+    marks = find_separators(cells, options.label_separator, next(iter(tables.values())).data.name)
+    parts = {cell: deepest(split(cell, marks)) for cell in cells}
+    found = set(chain.from_iterable(parts.values()))
+    is_vector = any(table.is_vector for table in tables.values())
+    listed = class_names(folder, found, (lambda: 0) if is_vector else settle) if folder else None
+    if new := listed[2] if listed else one_spelling(found):
+        parts = {cell: deepest(new.get(name, name) for name in parts[cell]) for cell in parts}
+    _check_names(tables, parts)
+
+    has_several = (
+        options.is_multilabel or bool(marks) or max(map(len, parts.values()), default=0) > 1
     )
-    parts = {cell: split(cell, separator) for cell in cells}
-    listed = class_names(folder, set(chain.from_iterable(parts.values())), settle)
+    blanks = {name: _blank_reading(table, options, has_several) for name, table in tables.items()}
+    if blanks.get("train") == UNLABELED:  # the other splits were labelled in the same way
+        blanks = {name: reading and UNLABELED for name, reading in blanks.items()}
+    is_multilabel = has_several or NO_LABEL in blanks.values()
+    separator = marks[0] if marks and marks[0] != "\n" else None  # answers are joined with it
+    shared = []
+    if is_multilabel:
+        shared.append("several labels per text" + f", split by {''.join(marks)!r}" * bool(marks))
     if listed:
-        parts = {cell: tuple(sorted({listed[2][name] for name in parts[cell]})) for cell in parts}
-    labels: dict[Label, Label] = {c: p if is_multilabel else "".join(p) for c, p in parts.items()}
-    broken = {cell for cell in cells if any(map(is_broken, parts[cell]))}
+        shared.append(f"label names from {listed[0].name}")
     datasets = {}
-    for name, data in raw.items():
-        if broken and (rows := [row for row, cell in enumerate(data.labels) if cell in broken]):
-            raise DataError(f"{data.name}, line {data.places[rows[0]]}: {BROKEN_LABEL}")
-        data = replace(data, labels=[labels[cell] for cell in data.labels]).without_blanks()
+    for name, table in tables.items():
+        labels: dict[Cell, Label] = {None: ""}
+        for cell, own in parts.items():
+            is_set = is_multilabel and (bool(own) or blanks[name] != UNLABELED)
+            labels[cell] = own if is_set else "".join(own)
+        data = replace(table.data, labels=list(map(labels.__getitem__, table.cells)))
+        data = data.without_blanks().with_checked_weights()
         remarks = [f"{len(data):,} rows", data.reading]
         if data.unlabeled:
             remarks.append(f"{len(data.unlabeled):,} more rows have no label, and are set aside")
-        if is_multilabel:
-            remarks.append(
-                "several labels per text" + (f", split by {separator!r}" if separator else "")
-            )
-        if listed:
-            remarks.append(f"label names from {listed[0].name}")
+        remarks += shared
+        if doubt := _doubt(table, blanks[name], options, has_several):
+            remarks.append(doubt)
+            warn(f"{data.name}: {doubt}.")
         datasets[name] = replace(
             data,
             label_separator=separator,
             first_class=listed[1] if listed else None,
-            reading="; ".join(remarks),
+            reading="; ".join(remarks + unscored * (name == "train")),
         )
         progress.note(f"{data.name}: {datasets[name].reading}")
     return datasets
 
 
-def _read(path: Path, options: ReadOptions) -> Dataset:
-    """With each label still as its cell had it."""
-    with open_table(path, options, labelled=True) as table:
-        rows = _all_rows(table)
-    roles = assign_roles(table, rows[:: len(rows) // _ROLE_SAMPLE_ROWS + 1], options, labelled=True)
-    assert roles.label is not None
-    labels = []
-    for line, cells in rows:
-        if cells[roles.label] is ABSENT or isinstance(cells[roles.label], dict):
-            raise table.fault(line, _NO_LABEL)
-        labels.append(label_of(cells[roles.label]))
-    is_folders = table.form == class_folders.FORM
-    data = Dataset(
-        list(map(roles.text_of, rows)),
-        labels,
-        table.name,
-        tuple(table.columns[place] for place in roles.text) if table.is_named else (),
-        reading=table.form if is_folders else roles.describe(),
-        places=[cells[0] if is_folders else line for line, cells in rows],
-    )
-    if options.group_column:
-        place = find_column(table, options.group_column, "`group_column=`")
-        data = replace(data, groups=[cell_text(cells[place]).strip() for _, cells in rows])
-    if options.time_column:
-        place = find_column(table, options.time_column, "`time_column=`")
-        data = replace(
-            data, times=parse_times(table, [(line, cells[place]) for line, cells in rows])
-        )
-    return data
+def _read_tables(
+    files: Mapping[str, Any], options: ReadOptions
+) -> tuple[dict[str, LabelledTable], list[str]]:
+    """With a remark on each split that is left out. Only train is divided or weighted."""
+    plain = replace(options, group_column=None, time_column=None)
+    if "train" not in files:
+        return {name: read_table(files[name], plain, None, is_train=False) for name in files}, []
+    train = read_table(files["train"], options, None, is_train=True)
+    tables, unscored = {"train": train}, []
+    for name in [name for name in files if name != "train"]:
+        cause: str | None = "it has no column of labels"
+        try:
+            table = read_table(files[name], plain, train.roles, is_train=False)
+        except MissingLabelsError:
+            pass
+        else:
+            if not (cause := _why_unscored(table, train)):
+                tables[name] = table
+                continue
+        unscored.append(f"the {name} split is left unscored, because {cause}")
+        warn(f"{train.data.name}: {unscored[-1]}.")
+    return tables, unscored
 
 
-def _all_rows(table: Table) -> list[Row]:
-    rows, total = [], 0
-    for line, cells in table.rows:
-        size = sum([len(cell) for cell in cells if type(cell) is str])
-        total += size
-        if size > limits.RECORD_CHARACTERS:
-            raise limits.record_too_long(table.name, line)
-        if total > limits.TRAINING_CHARACTERS:
-            raise table.fault(
-                line,
-                f"past the limit of {limits.TRAINING_CHARACTERS:,} characters of labelled data. "
-                "Use a sample of the rows.",
-            )
-        if not is_blank(cells):
-            rows.append((line, cells))
-    if not rows:
-        raise DataError(f"{table.name}: has no rows. Give a file with a text and a label on each.")
-    for _, cells in rows[: len(rows) if len(rows[0][1]) < len(table.columns) else 0]:
-        cells += [ABSENT] * (len(table.columns) - len(cells))  # for keys that JSON added late
-    return rows
+def _why_unscored(table: LabelledTable, train: LabelledTable) -> str | None:
+    def names(cells: list[Cell]) -> set[str]:
+        return {whole(name) for cell in set(cells) if cell for name in names_of(cell)}
+
+    if not (found := names(table.cells)):
+        return "none of its rows has a label"
+    if found == {HIDDEN} and HIDDEN not in names(train.cells):
+        return f"its labels are hidden: each is {HIDDEN}"
+    return None
+
+
+def _check_names(
+    tables: Mapping[str, LabelledTable], parts: Mapping[Label, tuple[str, ...]]
+) -> None:
+    if broken := {cell for cell in parts if any(map(is_broken, parts[cell]))}:
+        for table in tables.values():
+            for row in (row for row, cell in enumerate(table.cells) if cell in broken):
+                raise DataError(f"{table.data.name}, line {table.data.places[row]}: {BROKEN_LABEL}")
+
+
+def _blank_reading(table: LabelledTable, options: ReadOptions, has_several: bool) -> str | None:
+    """What its blank cells and empty lists mean, if it has any."""
+    distinct = set(table.cells)
+    if distinct.isdisjoint(_BLANKS):
+        return None
+    if options.blank_labels:
+        return options.blank_labels
+    if table.is_finished and () in distinct:
+        return NO_LABEL
+    return NO_LABEL if has_several and not _stops_short(table.cells) else UNLABELED
+
+
+def _stops_short(cells: list[Cell]) -> bool:
+    """Whether more blank rows end it than chance would put there, as when work is unfinished."""
+    done = next((row for row in range(len(cells), 0, -1) if cells[row - 1]), 0)
+    share = (sum(not cell for cell in cells[:done]) + 1) / (done + 2)
+    return len(cells) - done > 1 and share ** (len(cells) - done) < 0.001
+
+
+def _doubt(
+    table: LabelledTable, reading: str | None, options: ReadOptions, has_several: bool
+) -> str | None:
+    """Which reading of blanks was taken, where the other is possible too."""
+    if not reading or options.blank_labels:
+        return None
+    lists = table.cells.count(())
+    count = table.cells.count("") + lists * (not table.is_finished)
+    if not count or not (has_several or lists):
+        return None
+    return f"{count:,} rows with blank labels are taken as {_READINGS[reading]}"

@@ -1,58 +1,47 @@
-"""From label cells to labels: one for each text or several, by name or by number in a list."""
+"""Labels' names: the spellings that mean the same, paths, and numbers that a list names."""
 
-import ast
 import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import Any
 
 from fenlei.errors import DataError
+from fenlei.tables.grid import NUMBER
 from fenlei.tables.source import open_source
-from fenlei.tables.table import cell_text
-from fenlei.task import Label, names_of
 
 NO_SEPARATOR = "none"
-_SEPARATORS = ("|", ";", ",", "；", "，", "、", "｜")
-_WRITTEN_LIST = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*"|\d+)\s*,?\s*){0,200}\]""")
+PATH_MARK = "##"
+_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0*")
 
 
-def label_of(cell: Any) -> Label:
-    """A list is a row's labels, as is the text that pandas writes for one."""
-    if isinstance(cell, str):
-        cell = cell.strip()
-        if not (cell.startswith("[") and _WRITTEN_LIST.fullmatch(cell)):
-            return cell
-        try:
-            cell = ast.literal_eval(cell)
-        except (SyntaxError, ValueError):
-            return cell
-    return _label_set(map(cell_text, cell)) if isinstance(cell, list) else cell_text(cell).strip()
-
-
-def find_separator(cells: Collection[Label]) -> str | None:
-    """The mark that joins labels, if one does. `cells` are the distinct ones.
-
-    It does if its parts also stand alone, or recombine; `Health, Fitness` does neither. A bar needs
-    only to be absent from some rows, which sets it apart from a path such as `news|sport`.
-    """
-    whole = {cell for cell in cells if isinstance(cell, str) and cell}
-    for mark in _SEPARATORS:
-        joined = [cell for cell in whole if mark in cell]
-        parts = {part for cell in joined for part in split(cell, mark)}
-        recur = len(parts & whole) >= max(2, len(parts) / 2) or len(parts) < len(joined)
-        if joined and (recur or (mark == "|" and len(joined) < len(whole))):
-            return mark
-    return None
-
-
-def split(cell: Label, separator: str | None) -> tuple[str, ...]:
-    if isinstance(cell, str) and separator:
-        return _label_set(cell.split(separator))
-    return _label_set(names_of(cell))
-
-
-def _label_set(names: Iterable[str]) -> tuple[str, ...]:
+def label_set(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({name.strip() for name in names} - {""}))
+
+
+def ancestors(names: Iterable[str]) -> set[str]:
+    """Of `A##B##C`: `A` and `A##B`."""
+    paths = [name.split(PATH_MARK) for name in names if PATH_MARK in name]
+    return {PATH_MARK.join(path[:depth]) for path in paths for depth in range(1, len(path))}
+
+
+def deepest(names: Iterable[str]) -> tuple[str, ...]:
+    """A row's labels, without those that a longer path among them implies."""
+    found = label_set(names)
+    implied = ancestors(found)
+    return tuple(name for name in found if name not in implied)
+
+
+def whole(name: str) -> str:
+    """`1` for `1.0`, which is how pandas writes it in a column that has a gap."""
+    return found[1] if (found := _WHOLE_FLOAT.fullmatch(name)) else name
+
+
+def one_spelling(names: Collection[str]) -> dict[str, str]:
+    """New names for those such as `1.0`, where others are written as `1`."""
+    floats = {name: short for name in names if (short := whole(name)) != name}
+    are_numbers = all(NUMBER.fullmatch(name) for name in names)
+    if are_numbers and len(floats) < len(names) and not any("." in whole(name) for name in names):
+        return floats
+    return {name: short for name, short in floats.items() if short in names}
 
 
 # Each list's first number, by the custom of the sets that use that file name.
@@ -67,12 +56,13 @@ def class_names(
     `settle` is asked for the first number where the labels could count from 0 or from 1.
     """
     lists = [path for path in sorted(folder.iterdir()) if path.name.lower() in _FIRST_NUMBER]
-    if not (lists and labels and all(label.isdecimal() and len(label) < 10 for label in labels)):
+    numbers = set(map(whole, labels))
+    if not (lists and numbers and all(one.isdecimal() and len(one) < 10 for one in numbers)):
         return None
-    path, low, high = lists[0], min(map(int, labels)), max(map(int, labels))
+    path, low, high = lists[0], min(map(int, numbers)), max(map(int, numbers))
     with open_source(path, None) as source:
         listed = [text.strip() for _, text in source.lines() if text.strip()]
-    if labels <= set(listed):
+    if numbers <= set(map(whole, listed)):
         return None
     if not (fitting := [n for n in (0, 1) if n <= low and high < n + len(listed)]):
         raise DataError(
@@ -81,4 +71,4 @@ def class_names(
         )
     first = fitting[0] if len(fitting) == 1 else settle()
     first = _FIRST_NUMBER[path.name.lower()] if first is None else first
-    return path, first, {label: listed[int(label) - first] for label in labels}
+    return path, first, {label: listed[int(whole(label)) - first] for label in labels}

@@ -1,4 +1,4 @@
-"""Column names that say what a column holds. Within each list, earlier names are preferred."""
+"""Words that say what a column holds. Within each list, earlier names are preferred."""
 
 import re
 
@@ -13,17 +13,41 @@ LABEL = (
     *("labeldesc", "labelname", "labeltext", "label", "labels", "标签", "categoryname", "category"),
     *("categories", "classname", "class", "classindex", "类别", "分类", "类目", "target", "tag"),
     *("tags", "topic", "intent", "sentiment", "polarity", "类型", "主题", "情感", "意图"),
-    *("频道", "栏目", "channel", "type", "cat", "y"),
+    *("频道", "栏目", "channel", "type", "cat", "y", "taxonomy"),
+)
+PLAIN_LABEL = LABEL[: LABEL.index("标签") + 1]  # these leave no doubt
+VAGUE_LABEL = ("类型", "type")  # as often a fact about the row, such as how it came in
+LABEL_ENDINGS = ("label", "labels", "category", "class", "intent", "标签", "分类", "类别", "意图")
+PREDICTED = ("pred", "suggested", "预测")
+PAIRS = (
+    *(("premise", "hypothesis"), ("question", "sentence"), ("question", "passage")),
+    *(("query", "passage"), ("query", "document"), ("query", "doc"), ("claim", "evidence")),
+    *(("text", "textpair"), ("textleft", "textright"), ("前提", "假设")),
+    *(
+        (stem + first, stem + second)
+        for stem in (*TEXT, *TITLE, *BODY, "sent", "s", "q", "问句")
+        for first, second in ("12", "ab", "一二")
+    ),
 )
 # Never the text or the label, unless the user says so.
 OTHER = (
     *("id", "idx", "index", "no", "uid", "url", "link", "date", "time", "timestamp", "author"),
     *("user", "source", "keywords", "keyword", "note", "notes", "score", "unnamed0", "split"),
     *("序号", "编号", "链接", "日期", "时间", "发布时间", "作者", "来源", "关键词", "备注"),
+    *("annotator", "annotationid", "createdat", "updatedat", "leadtime", "sampleweight", "权重"),
 )
 KNOWN = frozenset((*TEXT, *TITLE, *BODY, *LABEL, *OTHER))
+_FLAGS = dict.fromkeys(("1", "true", "yes", "y", "是", "x", "√", "✓", "✔"), True) | dict.fromkeys(
+    ("0", "false", "no", "n", "否", "×"), False
+)
 
 
 def key(name: str) -> str:
     """A name without the differences that carry no meaning: `Label_Desc ` is `labeldesc`."""
     return re.sub(r"[\W_]", "", name).casefold() or name.strip()
+
+
+def flag_of(cell: str) -> bool | None:
+    """What a cell says of one label, if it says yes or no."""
+    number, _, decimals = cell.strip().lower().partition(".")
+    return None if decimals.strip("0") else _FLAGS.get(number)

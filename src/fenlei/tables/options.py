@@ -7,13 +7,16 @@ from typing import Any, TypedDict
 
 from fenlei.errors import SettingsError, suggest
 
+UNLABELED, NO_LABEL = BLANK_READINGS = ("unlabeled", "none")
+
 
 class Reading(TypedDict, total=False):
     """The fields of `ReadOptions` that public functions take as keyword arguments."""
 
     text_columns: Sequence[str]
-    label_column: str | None
+    label_column: str | Sequence[str] | None
     label_separator: str | None
+    blank_labels: str | None
     sheet: str | None
     encoding: str | None
     delimiter: str | None
@@ -25,8 +28,10 @@ class ReadOptions:
     """Columns go by name, in any letter case, or by number from 1. None means "recognise it"."""
 
     text_columns: Sequence[str] = ()
-    label_column: str | None = None
+    label_column: str | Sequence[str] | None = None
     label_separator: str | None = None
+    blank_labels: str | None = None  # one of `BLANK_READINGS`
+    weight_column: str | None = None
     group_column: str | None = None
     time_column: str | None = None
     sheet: str | None = None
@@ -52,6 +57,11 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if isinstance(self.text_columns, str):
             object.__setattr__(self, "text_columns", (self.text_columns,))
+        if self.blank_labels not in (None, *BLANK_READINGS):
+            raise SettingsError(
+                f"`blank_labels=` cannot be {self.blank_labels!r}. "
+                + suggest(str(self.blank_labels), BLANK_READINGS)
+            )
         if self.delimiter in ("\\t", "tab"):
             object.__setattr__(self, "delimiter", "\t")
         if self.delimiter is not None and not self.delimiter.strip('"\r\n'):
@@ -64,6 +74,12 @@ class ReadOptions:
             ) from None
 
     @property
+    def label_columns(self) -> list[str]:
+        given = self.label_column or ()
+        return [given] if isinstance(given, str) else list(given)
+
+    @property
     def named_columns(self) -> list[str]:
-        names = [*self.text_columns, self.label_column, self.group_column, self.time_column]
+        aside = (self.group_column, self.time_column, self.weight_column)
+        names = [*self.text_columns, *self.label_columns, *aside]
         return [name for name in names if name and not name.isdigit()]

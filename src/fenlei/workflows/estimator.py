@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from fenlei.arrays import Floats
+from fenlei.data.dataset import SEVERAL, Dataset, as_flags
 from fenlei.workflows.train import train
 
 
@@ -41,25 +42,26 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.threads = threads
         self.device = device
 
-    def fit(self, X: Iterable[str], y: Any) -> Self:
+    def fit(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> Self:
         """`y` is a label for each text, a list of labels for each, or a matrix of 0 and 1."""
         y = y.toarray() if issparse(y) else y
         rows = list(np.asarray(y) if hasattr(y, "shape") else y)
-        self._form = "one"
-        if all(isinstance(row, list | tuple | set | np.ndarray) for row in rows) and getattr(
-            y, "shape", ()
-        )[1:] != (1,):
-            self._form = "flags" if _is_flags(rows) else "lists"
+        is_column = getattr(y, "shape", ())[1:] == (1,)
+        are_lists = all(isinstance(row, SEVERAL) for row in rows) and not is_column
+        flags = as_flags(rows)
+        self._form = "flags" if flags is not None else "lists" if are_lists else "one"
         labels: Any
-        if self._form == "flags":
-            labels, self.classes_ = [np.flatnonzero(row) for row in rows], np.arange(len(rows[0]))
+        if flags is not None:
+            self.classes_ = np.arange(flags.shape[1])
+            labels = [np.flatnonzero(row).astype(str) for row in flags]
         elif self._form == "lists":
             labels, self.classes_ = rows, np.unique([label for row in rows for label in row])
         else:
             labels = column_or_1d(y, warn=True)
             check_classification_targets(labels)
             self.classes_ = np.unique(labels)
-        self.model_ = train((_texts(X), labels), **self.get_params())
+        data = Dataset.from_pairs(_texts(X), labels, sample_weight)
+        self.model_ = train(data, **self.get_params())
         return self
 
     def predict_proba(self, X: Iterable[str]) -> Floats:
@@ -104,8 +106,3 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 def _texts(X: Any) -> Iterable[str]:
     """A table of one column, as a `ColumnTransformer` hands on, is that column."""
     return np.asarray(X)[:, 0] if getattr(X, "shape", ())[1:] == (1,) else X
-
-
-def _is_flags(rows: list[Any]) -> bool:
-    widths = {len(row) for row in rows}
-    return len(widths) == 1 and widths != {1} and {cell for row in rows for cell in row} <= {0, 1}

@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from fenlei.data.labelled_table import HIDDEN
+from fenlei.data.labels import whole
 from fenlei.data.reader import Data, as_dataset, reading_like
-from fenlei.errors import SettingsError, warn
+from fenlei.errors import DataError, SettingsError, warn
 from fenlei.evaluation.metrics import Scores, score
 from fenlei.evaluation.threshold import check_target, find_threshold
 from fenlei.files import StrPath, check_writable
@@ -29,7 +31,7 @@ def evaluate(
     progress: Progress = SILENT,
     **reading: Unpack[Reading],
 ) -> Scores:
-    """Score a model on a file, on a folder's test split, or on `(texts, labels)`.
+    """Score a model on one or more files, a folder's test split, a frame or `(texts, labels)`.
 
     `report` is an HTML file to write. `target_precision` fills the result's `threshold`.
     """
@@ -42,6 +44,11 @@ def evaluate(
         data, reading_like(model.manifest.data, model.task, ReadOptions.of(reading)), progress
     )
     dataset = dataset.posed_as(model.task)
+    if set(map(whole, dataset.task.labels)) == {HIDDEN} and HIDDEN not in map(whole, model.labels):
+        raise DataError(
+            f"{dataset.name}: its labels are hidden: each is {HIDDEN}. Give data with true labels, "
+            "such as the dev split."
+        )
     outcomes, cautions = outcomes_of(model, dataset, progress)
     if dataset.sha256() == model.manifest.data.sha256:
         cautions.append(

@@ -47,6 +47,7 @@ def train(
     max_size: str | float | None = None,
     group_column: str | None = None,
     time_column: str | None = None,
+    weight_column: str | None = None,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
@@ -56,8 +57,9 @@ def train(
 ) -> Model:
     """Train the recipe named `model`, and save it in `out` if that is given.
 
-    `data` is a file, a folder of splits, "sample" or `(texts, labels)`. `settings` win over the
-    TOML file `config`. The dev and test scores are in the result's `manifest.scores`.
+    `data` is a file, a list of files, a folder of splits, a data frame, "sample" or
+    `(texts, labels)`. `settings` win over the TOML file `config`. The dev and test scores are in
+    the result's `manifest.scores`.
     `unlabeled` is more texts to learn from; with `labels`, their names, `data` may be left out.
     `time_budget`, `min_rate` and `max_size` are for "auto", and imply it.
     """
@@ -69,8 +71,12 @@ def train(
     chosen, why = _choose(model, merged(config, settings) | limits, encoder, start)
     run = Runtime(seed, threads, device, progress)
     _check_options(chosen, out, resume, has_vectors=vectors is not None, has_start=bool(start))
-    options = ReadOptions.of(reading, group_column=group_column, time_column=time_column)
+    options = ReadOptions.of(
+        reading, group_column=group_column, time_column=time_column, weight_column=weight_column
+    )
     job, splits = gather(run, chosen, options, data, dev, unlabeled, labels)
+    if weight_column and not job.train.weights:
+        raise SettingsError("`weight_column=` needs data with columns: a file or a data frame.")
     progress.note(
         f"Training {chosen.name}{why} on {len(job.train):,} rows, {len(job.task.labels)} labels"
     )

@@ -1,0 +1,118 @@
+"""Finding the labels when nobody names them: one column, numbered ones, or one for each label."""
+
+import re
+from collections import defaultdict
+
+from fenlei.errors import DataError, warn
+from fenlei.tables import names
+from fenlei.tables.profiles import Column, named, unclear
+from fenlei.tables.table import Table
+
+_OPTION = "`label_column=`"
+_SEVERAL = "several columns could be the label"
+
+
+class MissingLabelsError(DataError):
+    """A table of texts alone."""
+
+
+def label_by_name(free: list[Column]) -> int | None:
+    place = named(free, names.LABEL)
+    if any(column.place == place and column.key in names.VAGUE_LABEL for column in free):
+        precise = [c for c in free if c.key.endswith(names.LABEL_ENDINGS) and _may_be_label(c)]
+        return precise[0].place if len(precise) == 1 else place
+    return place
+
+
+def find_labels(
+    table: Table, by_name: int | None, free: list[Column], columns: list[Column]
+) -> list[Column]:
+    able = [column for column in free if column.values and column.key not in names.OTHER]
+    flags = [column for column in able if column.is_flags]
+    if by_name is not None:
+        label = columns[by_name]
+        return flags if _spells_out(label, flags) or _is_among(label, flags) else [label]
+    if len(slots := _numbered(able)) > 1 and not all(column.is_flags for column in slots):
+        if _are_slots(slots):
+            return slots
+        if not all(slots[0].renames(column) for column in slots):
+            raise unclear(table, columns, _SEVERAL, f"{_OPTION}, or each of them to use several")
+    if len(able) > 1 or any(column.is_prose for column in able):
+        able = [column for column in able if column.distinct <= max(2, len(column.values) / 2)]
+    if len(able) > 1:
+        able = [column for column in able if column.distinct > 1] or able
+    if not able:
+        cause = "the labels are missing: no column holds them"
+        raise unclear(table, columns, cause, _OPTION, MissingLabelsError)
+    others = [column for column in able if not column.is_flags]
+    answers = {tuple(map(names.flag_of, column.cells)) for column in flags}
+    varied = [column for column in flags if len(set(column.cells)) > 1]
+    if len(answers) > 1 and len(varied) >= 2 + 3 * len(others):
+        return flags
+    best = min(able, key=lambda column: column.is_numeric)
+    if not all(best.renames(column) for column in able if column is not best):
+        raise unclear(table, columns, _SEVERAL, f"{_OPTION}, or each of them to use several")
+    return [best]
+
+
+def rivals_of(table: Table, labels: list[Column], free: list[Column]) -> list[Column]:
+    """Columns that are named as labels too. Unless the choice was plain, it warns of them."""
+    rivals = [
+        column
+        for column in free
+        if (
+            column.key.rstrip("0123456789") in names.LABEL
+            or column.key.endswith(names.LABEL_ENDINGS)
+        )
+        and _may_be_label(column)
+        and not labels[0].renames(column)
+    ]
+    if rivals and len(labels) == 1 and labels[0].key not in names.PLAIN_LABEL:
+        warn(
+            f"{table.name}: the label is taken from {labels[0].called}, but could be "
+            f"{' or '.join(column.called for column in rivals[:5])}. Choose with {_OPTION}."
+        )
+    return rivals
+
+
+def _may_be_label(column: Column) -> bool:
+    return column.distinct > 1 and not (column.key.startswith(names.PREDICTED) or column.is_prose)
+
+
+def _spells_out(label: Column, flags: list[Column]) -> bool:
+    """Whether `label` is a vector that repeats these columns, which also give its labels' names."""
+    return len(flags) > 1 and all(
+        list(map(names.flag_of, re.findall(r"[\w.]+", cell))) == list(map(names.flag_of, row))
+        for cell, *row in zip(label.cells, *(column.cells for column in flags), strict=True)
+    )
+
+
+def _is_among(label: Column, flags: list[Column]) -> bool:
+    """Whether a name such as `cat` or `情感` is one label's: with its column, every row has one."""
+    if label not in flags or len(flags) < 3 or label.key in names.PLAIN_LABEL:
+        return False
+    others = zip(*(column.cells for column in flags if column is not label), strict=True)
+    own = [
+        c for c, row in zip(label.cells, others, strict=True) if not any(map(names.flag_of, row))
+    ]
+    return len(own) > 2 and all(map(names.flag_of, own))
+
+
+def _numbered(columns: list[Column]) -> list[Column]:
+    """Such as `label1` and `label2`."""
+    by_stem = defaultdict(list)
+    for column in columns:
+        if (stem := column.key.rstrip("0123456789一二三四五")) in names.LABEL:
+            by_stem[stem].append(column)
+    return max(by_stem.values(), key=len, default=[])
+
+
+def _are_slots(columns: list[Column]) -> bool:
+    """Whether they draw on the same labels, unlike levels, and differ, unlike two opinions."""
+    first = columns[0]
+    return all(
+        set(first.values) & set(other.values)
+        and sum(a == b != "" for a, b in zip(first.cells, other.cells, strict=True))
+        < 0.1 * len(other.values)
+        for other in columns[1:2]
+    )

@@ -1,0 +1,66 @@
+"""What a sample of rows shows of each column."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import fmean
+
+from fenlei.errors import DataError
+from fenlei.tables import names
+from fenlei.tables.grid import NUMBER
+from fenlei.tables.table import Row, Table, cell_text
+
+_NOT_PROSE = re.compile(r"\w+://\S+|[\d\s/:.,+T年月日时分秒-]+|[^,\s]{1,20}(,[^,\s]{1,20})+")
+
+
+class Column:
+    def __init__(self, table: Table, sample: Sequence[Row], place: int) -> None:
+        self.place = place
+        self.called = called(table, place)
+        self.key = names.key(table.columns[place]) if table.is_named else ""
+        self.cells = [
+            cell_text(cells[place]).strip() if place < len(cells) else "" for _, cells in sample
+        ]
+        self.values = list(filter(None, self.cells))
+        self.distinct = len(set(self.values))
+        self.is_numeric = all(NUMBER.fullmatch(value) for value in self.values)
+        self.size = fmean(len(cell.encode(errors="replace")) for cell in self.cells or [""])
+
+    @cached_property
+    def is_flags(self) -> bool:
+        """Whether it says yes or no. A few other cells are mistakes, to be named when read."""
+        flags = sum(names.flag_of(value) is not None or value == "-1" for value in self.values)
+        return flags >= 0.95 * len(self.values) > 0 and set(self.values) != {"-1"}
+
+    @cached_property
+    def is_prose(self) -> bool:
+        worded = [
+            v for v in self.values if (" " in v or not v.isascii()) and not _NOT_PROSE.fullmatch(v)
+        ]
+        return self.size >= 15 and min(len(worded), self.distinct) > 0.6 * len(self.values)
+
+    def renames(self, other: "Column") -> bool:
+        """Whether the two columns sort the rows into the same groups, as a code and its name do."""
+        return (
+            len(set(zip(self.cells, other.cells, strict=True))) == self.distinct == other.distinct
+        )
+
+
+def called(table: Table, place: int) -> str:
+    return repr(table.columns[place]) if table.is_named else f"column {place + 1}"
+
+
+def named(columns: list[Column], wanted: Sequence[str]) -> int | None:
+    """The best-named column. An empty one serves only where no filled one has such a name."""
+    found = [column for name in wanted for column in columns if column.key == name]
+    return max(found, key=lambda column: bool(column.values)).place if found else None
+
+
+def unclear(
+    table: Table, columns: list[Column], cause: str, flag: str, kind: type[DataError] = DataError
+) -> DataError:
+    found = "; ".join(f"{c.called} ({(c.values or [''])[0][:20]!r})" for c in columns[:20])
+    remedy = f"Name the column with {flag}."
+    if len(columns) == 1:
+        remedy = "Put a label beside each text, after a tab or a comma, or name the `delimiter=`."
+    return kind(f"{table.name}: {cause}. Found: {found}. {remedy}")
