@@ -1,7 +1,9 @@
+import csv
 import datetime
 import json
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,6 +13,7 @@ import fenlei
 from fenlei.tables.opening import open_table
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import cell_text
+from fenlei.tables.writers import write_table
 
 ROWS = [
     ["007", "主队\r\n夺冠\x0b_x0041_"],
@@ -74,3 +77,56 @@ def test_a_key_that_comes_late_is_kept_or_named(ngram, tmp_path):
     assert json.loads((tmp_path / "out.jsonl").read_text("utf-8").splitlines()[-1])["late"] == 1
     with pytest.warns(fenlei.FenleiWarning, match="'late'"):
         fenlei.predict_file(ngram, source, tmp_path / "out.csv")
+
+
+def test_only_what_could_run_gets_an_apostrophe(tmp_path):
+    plain = [
+        "-3.5%",
+        "-",
+        "+",
+        "--",
+        "+/-",
+        "=",
+        "-1,200.50",
+        "-¥5",
+        "+3e-5",
+        "-5℃",
+        "-3分",
+        "\t007",
+    ]
+    live = [
+        "=1+1",
+        "-1+1",
+        "+A1",
+        "@SUM(1)",
+        "-cmd|x!A0",
+        "-2+f()",
+        '=""',
+        "\t=1",
+        " \r-x",
+        "-1\n+1",
+    ]
+    write_table(tmp_path / "a.csv", ["text"], ({"text": text} for text in plain + live))
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [text for (text,) in csv.reader(file)][1:] == plain + [f"'{text}" for text in live]
+
+
+def test_an_output_that_is_open_in_excel_is_named(ngram, tmp_path, monkeypatch):
+    def locked(staged, target):
+        raise PermissionError(13, "Access is denied")
+
+    source, output = write(tmp_path / "in.txt", "主队夺冠"), write(tmp_path / "out.csv", "old")
+    monkeypatch.setattr(type(output), "replace", locked)
+    with pytest.raises(fenlei.FenleiError, match=r"out\.csv.*open in Excel.*Close it"):
+        fenlei.predict_file(ngram, source, output)
+    assert output.read_text() == "old" and sorted(tmp_path.iterdir()) == [source, output]
+
+
+def test_a_batchs_long_ids_are_kept_or_refused(ngram):
+    ids, predictor = [2**60 + 1, None], fenlei.BatchPredictor(ngram)
+    table = pa.table({"id": ids, "text": ["涨", "跌"]})
+    assert predictor(table)["id"].equals(table["id"])
+    for kinds in (pd.ArrowDtype, {pa.int64(): pd.Int64Dtype()}.get):
+        assert predictor(table.to_pandas(types_mapper=kinds))["id"].tolist() == ids
+    with pytest.raises(fenlei.FenleiError, match='batch_format="pyarrow"'):
+        predictor({name: table[name].to_numpy() for name in table.column_names})

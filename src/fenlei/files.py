@@ -42,7 +42,13 @@ def staged_file(target: Path) -> Iterator[Path]:
     try:
         yield staged
         _flush(staged)
-        staged.replace(target)
+        try:
+            staged.replace(target)
+        except PermissionError:  # Windows lets nobody replace a file that is open
+            raise FenleiError(
+                f"{target}: cannot be replaced, as it is open in Excel or another program, or is "
+                "protected. Close it and try again, or choose another name."
+            ) from None
     finally:
         staged.unlink(missing_ok=True)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fenlei.arrays import Floats, Targets
 from fenlei.evaluation.significance import LEVEL, Interval, difference, macro_by_row
-from fenlei.task import Task
+from fenlei.task import Task, display
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,31 @@ class Comparison:
             entry["verdict"] = entry["accuracy"]["verdict"] = found.accuracy.verdict
             entry["macro_f1"]["verdict"] = found.macro_f1.verdict
         return fields
+
+    def _repr_html_(self) -> str:
+        standings = (
+            [
+                one.name,
+                f"{one.accuracy.mean:.2%}",
+                f"{one.macro_f1.mean:.2%}",
+                str(len(one.folders)),
+                f"{one.texts_per_second:,.0f}",
+                f"{one.size_bytes / 1e6:.1f} MB",
+            ]
+            for one in self.models
+        )
+        differences = (
+            [one.model, one.against, name, gap.verdict, gap.points()]
+            for one in self.differences
+            for name, gap in (("accuracy", one.accuracy), ("macro-F1", one.macro_f1))
+        )
+        failures = [f"{name} failed: {cause}" for name, cause in self.failed.items()]
+        return display.card(
+            f"Models compared on {self.data}, with {self.test_rows:,} test rows",
+            display.table(["model", "accuracy", "macro-F1", "runs", "texts/s", "size"], standings),
+            display.table(["model", "against", "score", "verdict", "points"], differences, words=4),
+            *map(display.paragraph, [*self.notes, *failures]),
+        )
 
 
 def summarize(

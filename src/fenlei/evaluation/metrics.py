@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from fenlei.arrays import Bools, Floats, Ints
+from fenlei.evaluation.significance import proportion
 from fenlei.evaluation.threshold import Threshold
-from fenlei.task import Outcomes, Task
+from fenlei.task import Outcomes, Task, display
 
 CALIBRATION_BINS = 10
 
@@ -53,6 +54,33 @@ class Scores:
             for name in fields
             if name not in ("labels", "confusion", "threshold", "handed_on")
         }
+
+    def _repr_html_(self) -> str:
+        found = proportion(round(self.accuracy * self.rows), self.rows)
+        notes = [
+            f"The 95% interval is {found.low:.1%} to {found.high:.1%}. Macro-F1 is "
+            f"{self.macro_f1:.2%}, micro-F1 {self.micro_f1:.2%}, calibration error {self.ece:.3f}."
+        ]
+        if self.abstained:
+            notes.append(f"{self.abstained:,} texts got no answer, and count as wrong.")
+        if self.threshold:
+            notes.append(self.threshold.describe())
+        weakest = sorted(self.per_label.items(), key=lambda item: (not item[1].support, item[1].f1))
+        rows = (
+            [
+                label,
+                f"{one.support:,}",
+                f"{one.precision:.1%}",
+                f"{one.recall:.1%}",
+                f"{one.f1:.1%}",
+            ]
+            for label, one in weakest
+        )
+        return display.card(
+            f"Accuracy {self.accuracy:.2%} on {self.rows:,} rows",
+            *map(display.paragraph, notes),
+            display.table(["label, weakest first", "rows", "precision", "recall", "F1"], rows),
+        )
 
 
 def score(outcomes: Outcomes) -> Scores:

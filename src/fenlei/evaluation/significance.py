@@ -25,6 +25,10 @@ class Interval:
         """Of a difference."""
         return "better" if self.low > 0 else "worse" if self.high < 0 else "within noise"
 
+    def points(self) -> str:
+        """A difference, as people read it."""
+        return f"{self.value * 100:+.2f} ({self.low * 100:+.2f} to {self.high * 100:+.2f})"
+
 
 def wilson_bounds(right: Ints | int, rows: Ints | int, z: float = _Z) -> tuple[Floats, Floats]:
     centre = (right + z * z / 2) / (rows + z * z)

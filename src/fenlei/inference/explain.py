@@ -9,7 +9,7 @@ import numpy as np
 
 from fenlei.arrays import Floats, Ints
 from fenlei.inference.scorer import Scorer
-from fenlei.task import Task
+from fenlei.task import Task, display
 from fenlei.text.words import spaced_words
 
 MOST_OCCLUSIONS = 100
@@ -54,6 +54,17 @@ class Explanation:
             pieces += [(self.text[done : span.start], 0.0), (span.text, share)]
             done = span.end
         return [piece for piece in (*pieces, (self.text[done:], 0.0)) if piece[0]]
+
+    def _repr_html_(self) -> str:
+        text = display.paragraph(*(display.marked(*piece) for piece in self.pieces()))
+        if self.label is None:
+            return display.card("No answer: the text holds nothing that the model knows.", text)
+        rows = (
+            [span.text, "toward" if span.weight > 0 else "against", f"{span.weight:+.2f}"]
+            for span in self.spans
+        )
+        spans = display.table(["span", "push", f"weight ({self.method})"], rows, words=2)
+        return display.card(f"{self.label} {self.score:.1%}", text, spans)
 
 
 def explain(scorer: Scorer, task: Task, text: str, label: str | None) -> Explanation:

@@ -1,6 +1,6 @@
 """A model's answers to a file's rows, and the columns that they add to it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,10 @@ from fenlei.data.streams import TextStream, open_texts
 from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.progress import Progress
-from fenlei.tables.columns import Roles
+from fenlei.tables.copies import write_copy
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import Row
-from fenlei.tables.writers import holds_lists, write_table
+from fenlei.tables.writers import holds_lists
 from fenlei.task import Answer, Choice
 
 
@@ -39,15 +39,6 @@ class AnswerColumns:
         if answer.top and "best_label" in self.added:
             cells["best_label"] = answer.top[0][0]
         return cells
-
-    def kept(self, columns: Iterable[str]) -> list[str]:
-        """The input's column names, made distinct from each other and from those added."""
-        names: list[str] = []
-        for name in columns:
-            while name in names or name.lower() in self.added:
-                name = f"input_{name}"
-            names.append(name)
-        return names
 
 
 def written(model: Model, answer: Answer) -> str | None:
@@ -77,23 +68,5 @@ def write_answers(
 ) -> None:
     """`choice` is a `Choice`. `PartWriter` still passes one more argument, which is not used."""
     columns = AnswerColumns(model, choice, holds_lists=holds_lists(output))
-    kept = columns.kept(_input_columns(stream.roles))
-
-    def records() -> Iterator[dict[str, Any]]:
-        names = kept
-        for (_, cells), _, answer in answer_stream(model, stream, choice):
-            if len(cells) > len(names):
-                names = columns.kept(_input_columns(stream.roles))
-            yield dict(zip(names, cells, strict=False)) | columns.cells(answer)
-
-    types = dict(zip(kept, stream.roles.table.types, strict=False)) | columns.added
-    write_table(output, [*kept, *columns.added], records(), types)
-
-
-def _input_columns(roles: Roles) -> list[str]:
-    if roles.table.is_named:
-        return roles.table.columns
-    return [
-        "text" if roles.text in ([place], []) else f"column_{name}"
-        for place, name in enumerate(roles.table.columns)
-    ]
+    rows = ((row, columns.cells(answer)) for row, _, answer in answer_stream(model, stream, choice))
+    write_copy(output, stream.roles, columns.added, rows, prefix="predicted_")

@@ -42,8 +42,7 @@ def _spread(spread: Spread) -> str:
     return f"{spread.mean * 100:.2f}" + ("" if spread.sd is None else f" ± {spread.sd * 100:.2f}")
 
 
-def points(gap: Interval) -> str:
-    return f"{gap.value * 100:+.2f} ({gap.low * 100:+.2f} to {gap.high * 100:+.2f})"
+points = Interval.points
 
 
 def rounded(timing: float) -> str:

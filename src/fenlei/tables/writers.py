@@ -10,7 +10,6 @@ from typing import Any, TextIO
 
 from fenlei.errors import SettingsError, some, warn
 from fenlei.files import check_writable, staged_file
-from fenlei.tables.grid import NUMBER
 from fenlei.tables.table import ABSENT, cell_text
 
 Record = dict[str, Any]
@@ -18,7 +17,11 @@ Record = dict[str, Any]
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _ENDINGS = (*_DELIMITERS, *_JSON_LINES, ".xlsx", ".parquet")
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+# These start as a formula does, but have nothing to compute: bare signs, or one signed amount.
+_HARMLESS = re.compile(
+    r"[\s=+\-@/]*|\s*[+-][$¥￥€£]?\.?\d[\d,.]*([eE][+-]?\d+)?[%％‰°℃]?[^\W\d]*\s*"
+)
 
 
 def check_output(path: Path) -> None:
@@ -99,4 +102,4 @@ def _open(path: Path, encoding: str) -> TextIO:
 def _inert(cell: Any) -> str:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     text = cell_text(cell)
-    return f"'{text}" if _FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Unpack
 
-from fenlei.audit.checkup import Checkup, examine, write_suspects
-from fenlei.data.dataset import Splits
-from fenlei.data.reader import Data, as_splits
+from fenlei.audit.checkup import Checkup, examine
+from fenlei.audit.suspect_file import write_suspects
+from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.reader import SAMPLE, Data, as_splits
 from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
@@ -22,8 +23,11 @@ def check(
     """Describe the data and its faults. `suspects` is a table to write the doubtful rows to."""
     if suspects is not None:
         check_output(Path(suspects))
-    given = as_splits(data, ReadOptions.of(reading), progress)
+    options = ReadOptions.of(reading)
+    given = as_splits(data, options, progress)
     found = examine(given, progress)
     if suspects is not None:
-        write_suspects(Path(suspects), found.suspects, given.train.label_separator or "|")
+        is_table = not isinstance(data, tuple | Dataset | Splits) and given.train.name != SAMPLE
+        source = (Path(data) if isinstance(data, str) else data) if is_table else None
+        write_suspects(Path(suspects), found.suspects, given.train, source, options)
     return found

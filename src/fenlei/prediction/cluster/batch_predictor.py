@@ -10,6 +10,7 @@ from fenlei.bundle.storage import slimmed
 from fenlei.errors import DataError, suggest
 from fenlei.inference.model import Model, load
 from fenlei.prediction.output import AnswerColumns
+from fenlei.tables.copies import distinct
 from fenlei.tables.table import cell_text
 from fenlei.task import Choice
 
@@ -52,11 +53,26 @@ class BatchPredictor:
             name: pa.array([row.get(name) for row in rows], pa.array([example]).type)
             for name, example in self._columns.added.items()
         }
-        kept = dict(zip(self._columns.kept(names), (batch[name] for name in names), strict=True))
+        kept = dict(zip(distinct(names, added), (batch[name] for name in names), strict=True))
         if is_arrow:
             return pa.table(kept | added)
         arrays = {name: column.to_numpy(zero_copy_only=False) for name, column in added.items()}
-        return {name: np.asarray(column) for name, column in kept.items()} | arrays
+        return {name: _array(name, column) for name, column in kept.items()} | arrays
+
+
+def _array(name: str, column: Any) -> Any:
+    """NumPy holds integers with gaps as floats, which round long ids."""
+    if hasattr(column, "isna") and column.dtype.kind in "iu" and column.isna().any():
+        return column.to_numpy(dtype=object, na_value=None)
+    array = np.asarray(column)
+    if array.dtype == np.float64 and (gaps := np.isnan(array)).any():
+        sizes = np.abs(array[~gaps])
+        if 2.0**53 <= sizes.max(initial=0) <= 2.0**64 and not (sizes % 1).any():
+            raise DataError(
+                f"The batch's column {name!r} seems to be long integers with gaps, which came as "
+                'floats and lost their last digits. Give map_batches batch_format="pyarrow".'
+            )
+    return array
 
 
 def on_worker(model: Any, threads: int | None) -> Model:

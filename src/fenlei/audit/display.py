@@ -1,0 +1,37 @@
+"""A checkup, as a notebook shows it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fenlei.audit.findings import Finding
+from fenlei.audit.suspects import Suspect
+from fenlei.task.display import card, paragraph, strong, table
+
+_SUSPECTS, _CHARACTERS = 10, 80
+
+
+def checkup_html(
+    rows: int, labels: Mapping[str, int], findings: Sequence[Finding], suspects: Sequence[Suspect]
+) -> str:
+    counts = ([label, f"{count:,}", f"{count / rows:.1%}"] for label, count in labels.items())
+    parts = [table(["label", "rows", "share"], counts)]
+    for finding in findings:
+        parts.append(paragraph(strong(finding.message), " ", finding.advice))
+        keys = [key for key in ("text", "label") if all(key in one for one in finding.examples)]
+        examples = ([_words(one[key]) for key in keys] for one in finding.examples)
+        parts.append(table(keys, examples, words=2))
+    doubtful = (
+        [*map(_words, (one.text, one.label, one.suggested)), str(one.row), f"{one.score:.3f}"]
+        for one in suspects[:_SUSPECTS]
+    )
+    return card(
+        f"{rows:,} rows, {len(labels):,} labels",
+        *parts,
+        table(["text", "label", "suggested", "row", "score"], doubtful, words=3),
+        "" if findings else paragraph("No faults found."),
+    )
+
+
+def _words(value: Any) -> str:
+    text = value if isinstance(value, str) else "|".join(value)
+    return text[:_CHARACTERS] + "…" * (len(text) > _CHARACTERS)
