@@ -46,7 +46,7 @@ CASES = [
     Case("fewclue-iflytek", None, "its own"),
     Case("fewclue-eprstmt", None, "its own", has_words=True, minutes=30),
     Case("fewclue-iflytek", None, "its own", minutes=30),
-    Case(f"{TITLES}-2k", None, TITLES, minutes=60, is_quick=True),
+    Case(f"{TITLES}-2k", None, TITLES, minutes=30, is_quick=True),
 ]
 
 

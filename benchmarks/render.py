@@ -15,6 +15,7 @@ from fenlei.reports.study_page import PLOTS, write_plots
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted(ROOT.glob("docs/**/*.md"))]
+CURVE_SET = "toutiao"
 PLOTTED_SET = "thucnews-titles-2k"  # the one on which BERT was measured
 
 BLOCKS = {
@@ -35,7 +36,7 @@ def render(page: str) -> str:
     return re.sub(r"(?s)(<!-- results (\S+) -->\n).*?(<!-- end -->)", filled, page)
 
 
-def draw(folder: Path) -> None:
+def draw_speed(folder: Path) -> None:
     rows = [*tables.rows_of(PLOTTED_SET), *read_results("distilling")]
     series: dict[str, list[Point]] = {"": [], "other libraries": []}
     for row in rows:
@@ -47,11 +48,26 @@ def draw(folder: Path) -> None:
     y = Axis.linear("test accuracy", [row["accuracy"] for row in rows], percent=True)
     chart = Chart(x, y, series, lines=False, legend_top=0, width=720, height=340)
     write_page(folder / "speed.svg", "chart.svg", title="Accuracy against speed", chart=chart)
-    for findings in tables.stored_studies():
-        write_plots(findings, folder)
+
+
+def draw_curve(folder: Path) -> None:
+    curves = tables.curves(CURVE_SET)
+    sizes = sorted({size for scores in curves.values() for size in scores})
+    series = {
+        model: [Point(sizes.index(size), score, f"{score:.1%}") for size, score in scores.items()]
+        for model, scores in sorted(curves.items(), key=lambda item: -item[1][sizes[1]])
+    }
+    x = Axis.steps("labelled headlines", [f"{size:,}" for size in sizes])
+    scores = [score for found in curves.values() for score in found.values()]
+    y = Axis.linear("test accuracy", scores, percent=True)
+    chart = Chart(x, y, series, legend_top=170, width=720, height=340)
+    write_page(folder / "curve.svg", "chart.svg", title="Accuracy against labels", chart=chart)
 
 
 if __name__ == "__main__":
     for path in PAGES:
         path.write_text(render(path.read_text(encoding="utf-8")), encoding="utf-8")
-    draw(ROOT / "docs" / PLOTS)
+    draw_speed(plots := ROOT / "docs" / PLOTS)
+    draw_curve(plots)
+    for findings in tables.stored_studies():
+        write_plots(findings, plots)

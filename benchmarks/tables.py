@@ -56,7 +56,8 @@ def _main_cells(row: dict[str, Any]) -> list[object]:
         _versus(row["rate"], row["fasttext_rate"]),
     ]
     shown = ["1×", "1×"] if row["model"] == FASTTEXT else timings
-    return [called(row["model"]), f"{row['accuracy'] * 100:.2f}", *shown]
+    name = called(row["model"]) + " †" * (row.get("from_lexicon") is False)
+    return [name, f"{row['accuracy'] * 100:.2f}", *shown]
 
 
 def model_row(row: dict[str, Any]) -> list[object]:
@@ -85,6 +86,46 @@ def models() -> str:
         f"### {name}\n\n{table(headings, map(model_row, rows_of(name)))}"
         for name in sorted(names, key=lambda name: name != HEADLINE_SET)
     )
+
+
+def curves(name: str) -> dict[str, dict[int, float]]:
+    """For each model, its accuracy by the number of labels."""
+    found: dict[str, dict[int, float]] = {}
+    for row in sorted(read_results("curve"), key=lambda row: row["labels"]):
+        if row["set"] == name:
+            found.setdefault(row["model"], {})[row["labels"]] = row["accuracy"]
+    return found
+
+
+def curve() -> str:
+    rows, sizes = [], sorted({row["labels"] for row in read_results("curve")})
+    for name in sorted({row["set"] for row in read_results("curve")}, reverse=True):
+        for model, scores in curves(name).items():
+            cells = (f"{scores[size] * 100:.1f}" if size in scores else "" for size in sizes)
+            rows.append([name, model, *cells])
+    return table(("Set", "Model", *(f"{size:,}" for size in sizes)), rows, left=2)
+
+
+def few() -> str:
+    def cells(row: dict[str, Any]) -> list[object]:
+        given = "the whole set" if row["labels"] is None else f"{row['labels']:,}"
+        model, pool = "`lexical`", row["pool"]
+        if row["minutes"]:
+            chosen = next(one for one in row["trials"] if one["outcome"].startswith("chosen"))
+            model = f"`auto`, {row['minutes']} min: {chosen['name']}"
+            if row["is_quick"]:
+                model += f", at {row['rate'] / row['fasttext_rate']:.1f}× fastText's rate"
+        elif pool != "none" and not row["pool_rows"]:
+            pool += " (not used)"
+        figures = f"{row['accuracy'] * 100:.2f}", f"{row['seconds']:,.0f} s", f"{row['peak_mb']:,}"
+        return [row["set"], given + ", and words" * row["has_words"], pool, model, *figures]
+
+    def order(row: dict[str, Any]) -> tuple[Any, ...]:
+        return row["set"], row["labels"] or 0, row["minutes"], row["pool"] != "none"
+
+    rows = sorted(read_results("few"), key=order)
+    headings = ("Set", "Labels", "Pool", "Model", "Accuracy %", "Time", "Peak MB")
+    return table(headings, map(cells, rows), left=4) + _measured_on(*rows)
 
 
 def pretrained() -> str:

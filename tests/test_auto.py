@@ -38,10 +38,10 @@ def test_it_tries_each_kind_and_keeps_the_best_on_dev(cli, encoder, tmp_path):
     model = fenlei.load("m")
     trials = model.manifest.trials
     names = [trial.name for trial in trials]
-    assert names[:3] == ["ngram", "lexical", "fast"] and names[3] == "encoder"
-    assert names[4].endswith("+ encoder") and all(trial.score for trial in trials[:5])
+    assert names[:3] == ["ngram", "lexical", "fast"] and names[3].endswith("+ encoder")
+    assert all(trial.score for trial in trials[:4])
     (chosen,) = (trial for trial in trials if trial.outcome.startswith("chosen"))
-    assert chosen.score >= max(trial.score for trial in trials[:5]) - 0.05
+    assert chosen.score >= max(trial.score for trial in trials[:4]) - 0.1
     card = (tmp_path / "m/README.md").read_text("utf-8")
     assert all(trial.outcome in page for trial in trials for page in (outcome.out, card))
 

@@ -21,6 +21,8 @@ FEWEST_EXAMPLES, LEAST_SHARE = 800, 0.05
 MOST_ROWS_FOR_BLANK = 100  # for each label
 # A second encoder learns from the pool if this share of the time allows it this many texts.
 SECOND_SHARE, FEWEST_SECOND_ROWS = 0.25, 400
+# So few dev rows cannot rank good models. The better taught then wins, unless it is clearly worse.
+SMALL_DEV, ENCODER_WEIGHT = 100, 0.65
 ENCODER_DEV_ROWS = 150  # they only calibrate it; the blend is judged on all
 SCORING_SHARE = 0.15  # of the time, at most, for the encoder's answers to dev and test
 # Of the time left, the most that `fast` may take: without a pool, and with one.

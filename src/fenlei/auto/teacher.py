@@ -1,6 +1,7 @@
 """The part of `auto` that uses a pretrained encoder: as a member of a blend, and as a teacher."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from fenlei.auto.quick import QuickModels
 from fenlei.auto.trials import Tried
 from fenlei.data.dataset import Dataset
 from fenlei.fitting.answer_cache import AnswerCache
-from fenlei.fitting.blending import BLEND, blend
+from fenlei.fitting.blending import BLEND, averaged, blend
 from fenlei.fitting.candidate import Candidate, rate_of
 from fenlei.fitting.fit import fit
 from fenlei.fitting.job import Job
@@ -28,6 +29,7 @@ class Teacher:
         self._quick, self._asked, self._rows_to_score = quick, asked, rows_to_score
         self._budget, self._trials, self._limits = quick.budget, quick.trials, quick.constraints
         self._job, self._pool = replace(quick.job, pool=()), quick.job.pool
+        self._is_dev_small = len(self._job.dev) <= settings.SMALL_DEV
         # A student is the only way to use an encoder that the constraints may rule out.
         self._needs_student = bool(self._pool and (self._limits.min_rate or self._limits.max_size))
 
@@ -97,19 +99,12 @@ class Teacher:
         job = replace(self._with_recipe(job), dev=dev, deadline=deadline)
         made: list[AnswerCache] = []
 
-        def alone() -> Candidate:
-            found = fit(job)
-            made.append(AnswerCache(without_training_weights(found.model)))
-            return replace(found, model=made[0].model)
+        def make() -> Candidate:
+            made.append(AnswerCache(without_training_weights(fit(job).model)))
+            return self._blended(first, made[0])
 
-        def blended() -> Candidate:
-            model = made[0].model if made else alone().model
-            return blend(first.candidate, made, self._job, BLEND, self._affordable(model))
-
-        # So few dev rows may fail to show a blend's gain, so the encoder also stands by itself.
-        if len(dev) == len(self._job.dev) and not self._trials.attempt(name, alone):
-            return None
-        both = self._trials.attempt(name := f"{first.name} + {name}", blended)
+        name = f"{first.name} + {name}"
+        both = self._trials.attempt(name, make, is_favoured=self._is_dev_small)
         if both and both.rate < self._limits.min_rate:
             self._quick.add_blend(f"quicker {name}", first, made[0], 1)
         return made[0] if both else None
@@ -129,7 +124,7 @@ class Teacher:
     def _first(self) -> Tried:
         """The best model without an encoder in it, within the constraints if any is."""
         quick = (one for one in self._trials.standing if not one.candidate.model.scorer.is_slow)
-        return min(quick, key=lambda one: (bool(self._trials.fault_of(one)), one.candidate.error))
+        return min(quick, key=lambda one: (bool(self._trials.fault_of(one)), one.rank))
 
     def _affordable(self, second: Model) -> float:
         """The share of dev and test rows that there is time to hand on."""
@@ -169,7 +164,10 @@ class Teacher:
 
         until = self._budget.moment(0) + seconds - 4 * learning * count
         self._job.progress.note(f"{teacher.name} will label up to {count:,} texts of the pool")
-        if not (student := self._trials.attempt(f"{quick.linear.name} {name}", make)):
+        student = self._trials.attempt(
+            f"{quick.linear.name} {name}", make, is_favoured=self._is_dev_small
+        )
+        if not student:
             return None
         if is_last:
             quick.add_fast(f"fast {name}", student, with_pseudo_labels(self._job, *lesson[0]), 0.6)
@@ -178,6 +176,17 @@ class Teacher:
 
     def _add_blend(self, encoder: AnswerCache) -> None:
         first, size = self._first(), encoder.model.bundle.size()
-        if first.name.endswith("student") and not 0 < self._limits.max_size * 1e6 < size:
-            most = self._affordable(encoder.model)
-            self._quick.add_blend(f"{first.name} + encoder", first, encoder, most)
+        if not first.name.endswith("student") or 0 < self._limits.max_size * 1e6 < size:
+            return
+        name = f"{first.name} + encoder"
+        if self._limits.min_rate:
+            self._quick.add_blend(name, first, encoder, self._affordable(encoder.model))
+        else:
+            make = partial(self._blended, first, encoder)
+            self._trials.attempt(name, make, is_favoured=self._is_dev_small)
+
+    def _blended(self, first: Tried, encoder: AnswerCache) -> Candidate:
+        share = self._affordable(encoder.model)
+        if self._is_dev_small and share == 1:
+            return averaged(first.candidate, encoder, self._job, settings.ENCODER_WEIGHT)
+        return blend(first.candidate, [encoder], self._job, BLEND, share)

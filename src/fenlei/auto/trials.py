@@ -19,6 +19,7 @@ class Tried:
     candidate: Candidate
     rate: float
     size: int
+    rank: float  # the lowest is the best; as a rule, its error on dev
 
 
 class Trials:
@@ -38,14 +39,20 @@ class Trials:
     @property
     def strongest(self) -> Tried:
         """Constraints aside. Of equals, the earliest, which is the simplest."""
-        return min(self.standing, key=lambda tried: tried.candidate.error)
+        return min(self.standing, key=lambda tried: tried.rank)
 
     def attempt(
-        self, name: str, make: Callable[[], Candidate], replaces: Tried | None = None
+        self,
+        name: str,
+        make: Callable[[], Candidate],
+        replaces: Tried | None = None,
+        *,
+        is_favoured: bool = False,
     ) -> Tried | None:
         """None if it fails, once some model exists to fall back on.
 
         It wins over the model that it `replaces` whatever dev says, as it has that one inside it.
+        If it `is_favoured`, it wins over all before it unless dev shows clearly that it is worse.
         """
         self._job.progress.note(f"Trying {name}")
         started = time.monotonic()
@@ -60,8 +67,13 @@ class Trials:
                 raise
             self.pass_over(name, str(error) or "ran out of time", time.monotonic() - started)
             return None
+        rank = candidate.error
+        if is_favoured:
+            gaps = candidate.errors - self.strongest.candidate.errors
+            if gaps.mean() <= 2 * gaps.std() / len(gaps) ** 0.5:
+                rank = min(rank, self.strongest.rank - 1e-6)
         records = 5000 + 400 * len(self._job.task.labels)  # trials and test scores still to come
-        tried = Tried(name, candidate, rate, candidate.model.bundle.size() + records)
+        tried = Tried(name, candidate, rate, candidate.model.bundle.size() + records, rank)
         score = candidate.score if len(self._job.dev) else None
         figures = {"score": score, "rate": round(rate), "size": tried.size}
         self._log.append(Trial(name=name, seconds=round(time.monotonic() - started, 1), **figures))
@@ -69,7 +81,7 @@ class Trials:
         if replaces and not self.fault_of(tried):
             self._replaced = replaces
         best = self.best
-        is_better = not best or best is replaces or candidate.error < best.candidate.error
+        is_better = not best or best is replaces or rank < best.rank
         if is_kept := is_better and not self.fault_of(tried):
             self.best = tried
             self._save(self.result())
@@ -106,8 +118,12 @@ class Trials:
             is_bound = self._constraints.min_rate or self._constraints.max_size
             if not len(self._job.dev):
                 return "chosen"
+            if best.rank < best.candidate.error:
+                return "chosen: the best taught, and no worse on dev beyond noise"
             return "chosen: the best on dev" + " within the constraints" * bool(is_bound)
         behind = best.candidate.score - tried.candidate.score
+        if behind < 0 and best.rank < best.candidate.error:
+            return self.fault_of(tried) or "within noise on dev"
         return self.fault_of(tried) or (
             f"{behind * 100:.2f} points lower on dev" if behind > 0 else "no better on dev"
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei.arrays import Floats, Targets
 from fenlei.bundle.manifest import BlendSpec, Stage
-from fenlei.bundle.storage import joined
+from fenlei.bundle.storage import Bundle, joined
 from fenlei.fitting.answer_cache import AnswerCache
 from fenlei.fitting.candidate import Candidate, finished, new_bundle
 from fenlei.fitting.job import Job
@@ -53,11 +53,7 @@ def blend(
             f"On dev, {len(rows) / len(order):.0%} of the texts are handed on to the next model, "
             f"whose weight on them is {chosen.weight:g}"
         )
-    spec = BlendSpec(**vars(stages[0]), later=stages[1:])
-    manifest = new_bundle(
-        job, spec, {}, recipe=name, settings={}, history=others[-1].model.manifest.history
-    ).manifest
-    bundle = joined(manifest, [first.model.bundle, *(member.model.bundle for member in others)])
+    bundle = _joined(first, others, stages, job, name)
     if any(stage.threshold for stage in stages):
         return Candidate.of(bundle, job, (logits, known))
     # It answers as its first member, which may have been calibrated and scored on far more rows.
@@ -65,6 +61,25 @@ def blend(
     task = replace(job.task, calibration=Calibration(thresholds=own.calibration.thresholds))
     model = finished(bundle.amend(data=own.data), task, own.scores, job)
     return replace(first, model=model, dev=(logits, known))
+
+
+def averaged(first: Candidate, second: AnswerCache, job: Job, weight: float) -> Candidate:
+    """Both answer every text, for when dev rows are too few to choose anything by."""
+    job = replace(job, task=replace(job.task, rarity=None))
+    raw, read = second.logits(job.dev.texts, job.progress)
+    own = first.model.task.scaled(*first.dev), first.dev[1]
+    dev = mix(own, (second.model.task.scaled(raw, read), read), weight)
+    stage = Stage(threshold=_SETTLED, weight=weight)
+    return Candidate.of(_joined(first, [second], [stage], job, BLEND), job, dev)
+
+
+def _joined(
+    first: Candidate, others: Sequence[AnswerCache], stages: list[Stage], job: Job, name: str
+) -> Bundle:
+    spec = BlendSpec(**vars(stages[0]), later=stages[1:])
+    history = others[-1].model.manifest.history
+    manifest = new_bundle(job, spec, {}, recipe=name, settings={}, history=history).manifest
+    return joined(manifest, [first.model.bundle, *(member.model.bundle for member in others)])
 
 
 _STEPS = 20

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fenlei.arrays import Floats
 from fenlei.bundle.manifest import Manifest, Probe, ScorerSpec
 from fenlei.bundle.storage import Bundle
 from fenlei.data.dataset import Dataset, Splits
@@ -38,7 +39,11 @@ class Candidate:
     model: Model
     dev: Scored
     score: float  # the headline one, on dev
-    error: float  # the Brier score there, which is less a matter of luck
+    errors: Floats  # each dev row's Brier score, which is less a matter of luck
+
+    @property
+    def error(self) -> float:
+        return float(self.errors.mean())
 
     @classmethod
     def of(cls, bundle: Bundle, job: Job, dev: Scored | None = None) -> Self:
@@ -54,8 +59,8 @@ class Candidate:
         """`dev` is the model's logits for `job.dev`, rows that it has not learned."""
         task, targets = model.task, job.targets(job.dev)
         squares = np.square(task.probabilities(*dev) - task.flags(targets)).sum(axis=1)
-        error = float(np.average(squares, weights=job.task.row_weights(targets)))
-        return cls(model, dev, headline_score(task, task.outcomes(job.dev.labels, *dev)), error)
+        errors = squares * job.task.row_weights(targets)
+        return cls(model, dev, headline_score(task, task.outcomes(job.dev.labels, *dev)), errors)
 
     def on_part(self, judged: Dataset, job: Job) -> Self:
         """Judged by `job.dev` alone, as its rivals are. `self.dev` is for the rows `judged`."""

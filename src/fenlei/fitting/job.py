@@ -102,6 +102,13 @@ def fit_normalizer(job: Job, *, lower: bool = True) -> Normalizer:
     return Normalizer.from_bytes(job.start.files[NORMALIZER]).knowing(job.train.texts)
 
 
+def emphasis_of(data: Dataset) -> Floats | None:
+    """The rows' weights, if they have any, with a mean of 1. The solvers need them above 0."""
+    if not data.weights:
+        return None
+    return np.maximum(np.divide(data.weights, np.mean(data.weights) or 1), 1e-6).astype(np.float32)
+
+
 def record_of(source: Dataset, train: Dataset, dev: Dataset) -> DataRecord:
     return DataRecord(
         name=Path(source.name).name.encode(errors="replace").decode(),

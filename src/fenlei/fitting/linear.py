@@ -16,7 +16,7 @@ from fenlei.errors import DataError, some
 from fenlei.evaluation.metrics import headline_score
 from fenlei.fitting.candidate import Candidate, finished, new_bundle
 from fenlei.fitting.features import Features
-from fenlei.fitting.job import Job
+from fenlei.fitting.job import Job, emphasis_of
 from fenlei.lexicon import built_in
 from fenlei.task import Calibration
 from fenlei.training.linear.fit import Choice, Judged, LinearTrainer
@@ -32,7 +32,8 @@ def fit(job: Job) -> Candidate:
     data, folds = job.folded if job.folded and uses_folds else (job.train, None)
     with job.progress.task("Counting n-grams", None):
         features = _features(job, data)
-        rows = replace(features.of(data.texts, job.targets(data)), soft_targets=job.soft_targets)
+        rows = features.of(data.texts, job.targets(data))
+        rows = replace(rows, soft_targets=job.soft_targets, emphasis=emphasis_of(data))
         trainer = _trainer(job, features)
     if not len(data):
         return _from_names(job, features, trainer, rows)
@@ -103,7 +104,7 @@ def _from_names(job: Job, features: Features, trainer: LinearTrainer, rows: Rows
         job.task, calibration=Calibration(temperature=_GUESSED_TEMPERATURE, noise=_GUESSED_NOISE)
     )
     nothing = np.zeros((0, len(task.labels))), np.zeros(0, bool)
-    return Candidate(finished(bundle, task, {}, job), nothing, 0.0, 0.0)
+    return Candidate(finished(bundle, task, {}, job), nothing, 0.0, np.zeros(1))
 
 
 def _verdict(job: Job, judged: Judged, held: Dataset, where: str) -> list[str]:

@@ -9,7 +9,7 @@ from fenlei.arrays import Floats
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.splits import divide
 from fenlei.errors import DataError
-from fenlei.fitting.job import Job
+from fenlei.fitting.job import Job, emphasis_of
 from fenlei.inference.model import Model
 from fenlei.inference.scorer import Scored
 
@@ -43,6 +43,8 @@ def with_pseudo_labels(job: Job, pseudo_labeled: Dataset, soft_targets: Floats) 
     train = Dataset(
         own.texts + pseudo_labeled.texts, [*own.labels, *pseudo_labeled.labels], own.name
     )
+    if (emphasis := emphasis_of(own)) is not None:
+        train = replace(train, weights=emphasis.tolist() + [1.0] * len(pseudo_labeled))
     record = job.record.model_copy(update={"taught_rows": len(pseudo_labeled)})
     task = job.task.balanced(job.task.balance, job.targets(train))
     return replace(

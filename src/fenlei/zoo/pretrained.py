@@ -50,8 +50,8 @@ RECIPES = (
         "the best accuracy from a few dozen rows for each label, or fewer; slow",
         "Schick and Schütze 2021",
         blank=parts.Blank(),
-        head=parts.LinearHead(dropout=0.1, label_smoothing=0.05),
-    ).configure({"batch_size": 8, "embedder_rate": 3e-5, "learning_rate": 2e-4, "patience": 4}),
+        head=parts.LinearHead(dropout=0, label_smoothing=0.05),
+    ).configure({"batch_size": 8, "embedder_rate": 2e-5, "learning_rate": 2e-5, "patience": 4}),
     _recipe(
         "bc-capsnet",
         "BERT, a BiGRU under convolutional attention, and capsules",

@@ -127,7 +127,11 @@ def _prime(
             advance(len(windows))
     weights = torch.stack([head[2][torch.tensor(ids)].mean(dim=0).flatten() for ids in words])
     weights -= weights.mean(dim=0)
-    scores, loss = torch.cat(states) @ weights.T, loss_for(job.recipe.parts[-1], job.task)
+    found, loss = torch.cat(states), loss_for(job.recipe.parts[-1], job.task)
+    # What all texts share is taken off too, as each step would otherwise move every score by it.
+    common = found.reshape(-1, head[2].shape[1]).mean(dim=0)
+    network.pooler.norm.bias -= common.to(device)
+    scores = (found - common.repeat(len(words[0][0]))) @ weights.T
     bias = -scores.mean(dim=0)
     error, trust = min((float(loss(t * (scores + bias), targets).mean()), t) for t in _TRUST)
     network.head.linear.load_state_dict({"weight": trust * weights, "bias": trust * bias})

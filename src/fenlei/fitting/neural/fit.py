@@ -12,7 +12,7 @@ from fenlei.bundle.storage import Bundle
 from fenlei.data.dataset import Dataset
 from fenlei.errors import warn
 from fenlei.fitting.candidate import new_bundle
-from fenlei.fitting.job import Job
+from fenlei.fitting.job import Job, emphasis_of
 from fenlei.fitting.neural import InputPipeline
 from fenlei.graphs.export import export_graph
 from fenlei.nn.build import build_network, transfer
@@ -34,7 +34,8 @@ def fit(job: Job) -> Bundle:
         pipeline = _inputs(job).prepare(job)
         train, dev = (_examples(pipeline, data, job) for data in (job.train, job.dev))
         _note_cut_texts(pipeline, train, job)
-        train, whole = replace(train, soft_targets=job.soft_targets), train.sequences
+        train = replace(train, soft_targets=job.soft_targets, emphasis=emphasis_of(job.train))
+        whole = train.sequences
         if crop := pipeline.recipe.section(Training).crop:
             train = replace(train, sequences=whole.cropped(crop))
         recipe, schedule = _plan(pipeline.recipe, train, device)

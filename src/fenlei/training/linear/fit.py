@@ -119,24 +119,28 @@ class LinearTrainer:
         parts = self._from_ngrams(rows, wanted, grid["c"], advance) if len(wanted) else {}
         if self.names is None:
             return parts
+        counted = wanted * rows.counted[:, None]
         texts = self.pool.rows if self.pool else rows
         parts["names"] = resemblance(texts.vectors, self.names.vectors)
         if len(wanted):
-            parts["means"] = Discriminant(rows.vectors).head(rows.vectors, wanted, self.task)
+            parts["means"] = Discriminant(rows.vectors).head(rows.vectors, counted, self.task)
             if "logistic" in grid["word_head"]:
-                parts["logistic"] = logistic(rows.vectors, wanted, self.task)
+                parts["logistic"] = logistic(rows.vectors, wanted, rows.counted, self.task)
         if self.pool and any(grid["pool_weight"]):
             start = parts.get(grid["c"][0])
-            learned = self.pool.learn(start, rows, wanted, self.names, lambda n: advance(n * count))
+            learned = self.pool.learn(
+                start, rows, counted, self.names, lambda n: advance(n * count)
+            )
             parts["pool"] = learned if self.words else learned.without_vectors()
         return parts
 
     def _from_ngrams(
         self, rows: Rows, wanted: Floats, costs: Sequence[float], advance: Advance
     ) -> dict[Part, Weights]:
-        variances, bayes = priors(rows.ngrams, csr_array(wanted))
+        variances, bayes = priors(rows.ngrams, csr_array(wanted * rows.counted[:, None]))
         parts: dict[Part, Weights] = {"bayes": Weights(bayes, None, np.zeros_like(wanted[0]))}
-        solver, emphasis = SvmSolver(rows.ngrams, self.seed), self.task.row_weights(rows.targets)
+        solver = SvmSolver(rows.ngrams, self.seed)
+        emphasis = self.task.row_weights(rows.targets) * rows.counted
         for c in costs:
             weights, bias = np.empty_like(variances), np.empty_like(wanted[0])
             for first in range(0, len(bias), _LABELS_AT_ONCE):

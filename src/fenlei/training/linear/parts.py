@@ -21,6 +21,11 @@ class Rows:
     vectors: Floats  # (rows, dim); dim is 0 without a lexicon
     targets: Targets
     soft_targets: Floats | None = None  # (rows, labels): probabilities to learn instead
+    emphasis: Floats | None = None  # (rows,): how much each counts, about 1 on average
+
+    @property
+    def counted(self) -> Floats:
+        return np.ones(len(self.targets), np.float32) if self.emphasis is None else self.emphasis
 
     def take(self, rows: Bools | slice) -> Self:
         parts: list[Any] = [part if part is None else part[rows] for part in vars(self).values()]
@@ -80,17 +85,18 @@ class Discriminant:
         return Weights(None, head, bias.astype(np.float32))
 
 
-def logistic(vectors: Floats, wanted: Floats, task: Task) -> Weights:
+def logistic(vectors: Floats, wanted: Floats, emphasis: Floats, task: Task) -> Weights:
     """Logistic regression, by accelerated steps that a bound on its curvature keeps safe."""
     stride = len(vectors) // _LOGISTIC_ROWS + 1
     vectors, wanted, centre = vectors[::stride], wanted[::stride], vectors.mean(axis=0)
+    emphasis = emphasis[::stride, None]
     inputs = np.hstack([vectors - centre, np.ones((len(vectors), 1), np.float32)])
-    curvature = inputs.T @ inputs / 4 + _LOGISTIC_PENALTY * np.eye(inputs.shape[1])
+    curvature = inputs.T @ (emphasis * inputs) / 4 + _LOGISTIC_PENALTY * np.eye(inputs.shape[1])
     inverse, known = np.linalg.inv(curvature).astype(np.float32), np.ones(len(inputs), bool)
     weights = ahead = np.zeros((inputs.shape[1], wanted.shape[1]), np.float32)
     for step in range(_LOGISTIC_STEPS):
         errors = (task.probabilities(inputs @ ahead, known) - wanted).astype(np.float32)
-        moved = ahead - inverse @ (inputs.T @ errors + _LOGISTIC_PENALTY * ahead)
+        moved = ahead - inverse @ (inputs.T @ (emphasis * errors) + _LOGISTIC_PENALTY * ahead)
         weights, ahead = moved, moved + step / (step + 3) * (moved - weights)
     weights = _LOGISTIC_SCALE * weights
     return Weights(None, weights[:-1], weights[-1] - centre @ weights[:-1])

@@ -37,6 +37,7 @@ class Examples:
     sequences: Sequences
     targets: Targets
     soft_targets: Floats | None = None  # (texts, labels): probabilities to learn instead
+    emphasis: Floats | None = None  # (texts,): how much each counts
 
 
 @dataclass
@@ -72,6 +73,8 @@ class Trainer:
             targets if soft_targets is None else soft_targets.repeat(counts, 0)
         )
         self._emphasis = torch.from_numpy(task.row_weights(targets))
+        if self._train.emphasis is not None:
+            self._emphasis *= torch.from_numpy(self._train.emphasis.repeat(counts))
         self._weights = Weights(runner.network, self._settings.averaging)
         # Accelerate's own device and precision are fixed for the process at first use; ours
         # belong to the run.
