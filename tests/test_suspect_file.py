@@ -1,7 +1,9 @@
 """The file of suspects can be joined back to the input, whatever its form."""
 
 import json
+import shutil
 
+import pandas as pd
 import pytest
 from corpus import ROWS, as_csv, write
 
@@ -31,6 +33,13 @@ FORMS = {
     "csv": lambda home: table(home / "a.csv", RECORDS),
     "json on one line": lambda home: write(home / "a.json", json.dumps(RECORDS)),
     "splits": lambda home: table(home / "data/train.csv", RECORDS).parent,
+    "several files": lambda home: [
+        table(home / "a.csv", RECORDS[:300]),
+        table(home / "b.csv", RECORDS[300:]),
+    ],
+    "zip": lambda home: shutil.make_archive(home / "a", "zip", FORMS["splits"](home)),
+    "frame": lambda home: pd.DataFrame(RECORDS),
+    "frames by split": lambda home: {"train": pd.DataFrame(RECORDS)},
     "unlabelled copies": lambda home: table(
         home / "a.csv", [record | {"id": "blank", "label": ""} for record in RECORDS[:99]] + RECORDS
     ),

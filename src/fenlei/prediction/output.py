@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from fenlei.data.reader import reading_like
+from fenlei.data.reader import Tables, reading_like
 from fenlei.data.streams import TextStream, open_texts
-from fenlei.files import StrPath
 from fenlei.inference.model import Model
 from fenlei.progress import Progress
 from fenlei.tables.copies import write_copy
+from fenlei.tables.opening import as_source
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import Row
 from fenlei.tables.writers import holds_lists
@@ -49,10 +49,10 @@ def written(model: Model, answer: Answer) -> str | None:
 
 
 def texts_for(
-    model: Model, path: StrPath, reading: Mapping[str, Any], progress: Progress
+    model: Model, path: Tables, reading: Mapping[str, Any], progress: Progress
 ) -> AbstractContextManager[TextStream]:
     options = reading_like(model.manifest.data, model.task, ReadOptions.of(reading))
-    return open_texts(path, options, progress, model.scorer.batch_texts)
+    return open_texts(as_source(path), options, progress, model.scorer.batch_texts)
 
 
 def answer_stream(

@@ -23,10 +23,10 @@ def write_copy(
     changes, so a new column whose name is taken gets `prefix`. Otherwise it is as `write_rows`.
     """
     table = roles.table
-    if table.sheet is not None and output.suffix.lower() == ".xlsx":
+    if table.form.startswith("sheet ") and output.suffix.lower() == ".xlsx":
         from fenlei.tables.sheet_edits import MOST_SHEET_BYTES, add_to_sheet, sheet_part
 
-        if part := sheet_part(Path(table.name), table.sheet):
+        if table.sheet and (part := sheet_part(Path(table.name), table.sheet)):
             names = _headings(output, table, added, prefix)
             values = (
                 (line, [record.get(name) for name in added])

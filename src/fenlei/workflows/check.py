@@ -5,8 +5,8 @@ from typing import Unpack
 
 from fenlei.audit.checkup import Checkup, examine
 from fenlei.audit.suspect_file import write_suspects
-from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.reader import SAMPLE, Data, as_splits
+from fenlei.data.dataset import Splits
+from fenlei.data.reader import Data, as_splits
 from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
@@ -27,7 +27,5 @@ def check(
     given = as_splits(data, options, progress)
     found = examine(given, progress)
     if suspects is not None:
-        is_table = not isinstance(data, tuple | Dataset | Splits) and given.train.name != SAMPLE
-        source = (Path(data) if isinstance(data, str) else data) if is_table else None
-        write_suspects(Path(suspects), found.suspects, given.train, source, options)
+        write_suspects(Path(suspects), found.suspects, given.train, data, options)
     return found

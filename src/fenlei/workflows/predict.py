@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fenlei.data.reader import reading_like
+from fenlei.data.reader import Tables, reading_like
 from fenlei.extras import require_extra
 from fenlei.files import StrPath, staged_file
 from fenlei.inference.model import Model, as_model
@@ -20,7 +20,7 @@ from fenlei.task import Choice
 
 def predict_file(
     model: Model | StrPath,
-    path: StrPath,
+    path: Tables,
     output: StrPath,
     *,
     top_k: int = 1,
@@ -39,7 +39,7 @@ def predict_file(
 
 def embed_file(
     model: Model | StrPath,
-    path: StrPath,
+    path: Tables,
     output: StrPath,
     *,
     progress: Progress = SILENT,
