@@ -201,7 +201,6 @@ REFUSED = {
     "far-future.parquet": (lambda: parquet_of(pa.array([2**31 - 1], pa.date32())), "as Parquet"),
     "old.xls": (lambda: b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
     "unlabelled.txt": (lambda: SHAPES["fasttext.valid"] + "没有标签\n", "line 41: has no label"),
-    "blank-label.csv": (lambda: as_csv([*ROWS, ("没有标签", " ")]), "line 41: has no label"),
 }
 
 

@@ -3,18 +3,18 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from typing import cast
 
 from fenlei.data.dataset import Dataset
 from fenlei.errors import DataError
 from fenlei.files import StrPath
 from fenlei.tables import limits, names
 from fenlei.tables.grid import is_blank
-from fenlei.tables.opening import open_table
+from fenlei.tables.opening import Frame, TableSource, as_source, is_frame, open_table
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import cell_text
 
-LabelNames = StrPath | Iterable[str] | Mapping[str, str | Iterable[str]]
+LabelNames = StrPath | Frame | Iterable[str] | Mapping[str, str | Iterable[str]]
 
 _WORDS = ("words", "keywords", "description", "词语", "关键词", "描述")
 
@@ -22,12 +22,13 @@ _WORDS = ("words", "keywords", "description", "词语", "关键词", "描述")
 def read_label_names(given: LabelNames) -> dict[str, str]:
     """Each label and its words, from a table, "a,b,c", a list or a mapping."""
     pairs: list[tuple[str, str]]
-    if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_path(given)):
-        pairs = _from_table(Path(given))
+    is_path = isinstance(given, os.PathLike) or (isinstance(given, str) and _is_path(given))
+    if is_path or is_frame(given):
+        pairs = _from_table(as_source(given))
     elif isinstance(given, Mapping):
         pairs = [(k, v if isinstance(v, str) else " ".join(v)) for k, v in given.items()]
     else:
-        listed = re.split("[,，、]", given) if isinstance(given, str) else given
+        listed = re.split("[,，、]", given) if isinstance(given, str) else cast(list[str], given)
         pairs = [(name, "") for name in listed if str(name).strip()]
     found: dict[str, str] = {}
     checked = Dataset.from_pairs([words for _, words in pairs], [name for name, _ in pairs])
@@ -49,7 +50,7 @@ def _is_path(given: str) -> bool:
     return os.path.isfile(given) or not re.search("[,，、]", given)  # noqa: PTH113 (it never raises)
 
 
-def _from_table(path: Path) -> list[tuple[str, str]]:
+def _from_table(path: TableSource) -> list[tuple[str, str]]:
     """Without a header, the label is the first column and the words are the rest."""
     with open_table(path, ReadOptions(usual_text=("label", *_WORDS)), labelled=False) as table:
         rows = [list(map(cell_text, cells)) for _, cells in table.rows if not is_blank(cells)]

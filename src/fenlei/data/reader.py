@@ -1,8 +1,8 @@
-"""From what a caller gives as data, a path or lists in memory, to labelled datasets."""
+"""From what a caller gives as data (paths, data frames or lists) to labelled datasets."""
 
 import os
-import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,98 +11,101 @@ from typing import Any
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.labelled import read_together
 from fenlei.data.labels import NO_SEPARATOR
+from fenlei.data.split_files import SPLIT_WORDS, no_split, split_files
 from fenlei.errors import DataError, some
 from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
-from fenlei.tables.formats.class_folders import subfolders
+from fenlei.tables.archives import AnyPath, Member, entered
+from fenlei.tables.folders import parts_of_table
+from fenlei.tables.opening import Frame, NamedFrame, TableSource, as_source, is_frame
 from fenlei.tables.options import ReadOptions
-from fenlei.tables.source import COMPRESSED_ENDING
 from fenlei.task import Task
 
 SAMPLE = "sample"
 SAMPLE_FILE = Path(__file__).with_name("sample.tsv")
 
-_SPLIT_WORDS = {
-    "train": ("train", "training", "训练集"),
-    "dev": ("dev", "val", "valid", "validation", "验证集"),
-    "test": ("test", "测试集"),
-}
-_ENDINGS = "csv|tsv|txt|json|jsonl|ndjson|xlsx|parquet"
+Tables = StrPath | Frame | Sequence[StrPath | Frame]
+Data = Tables | Dataset | tuple[Iterable[str], Iterable[object]] | Mapping[str, Any]
+
+_WHAT_DATA_IS = (
+    "Data is a path, a list of paths, a data frame, a tuple (texts, labels) of two lists, or a "
+    "mapping from 'train', 'dev' and 'test' to any of those."
+)
 
 
-def read_splits(path: Path, options: ReadOptions, progress: Progress) -> Splits:
+def read_splits(source: TableSource, options: ReadOptions, progress: Progress) -> Splits:
     """A file or class folders are all training data; other folders hold their own splits."""
-    if _is_sample(path):
+    if _is_sample(source):
         return _sample(progress)
-    files = _split_files(path)
-    if not files:
-        return Splits(**read_together(path.parent, {"train": path}, options, progress))
-    if "train" not in files:
-        raise _no_split(path, "train")
-    return Splits(**read_together(path, files, options, progress))
+    files: dict[str, list[TableSource]] = {}
+    for one in _listed(source):
+        found = split_files(one) if isinstance(one, Path | Member) else {}
+        if found and "train" not in found:
+            raise no_split(one, "train")
+        for split, parts in (found or {"train": [one]}).items():
+            files.setdefault(split, []).extend(parts)
+    return _read_splits(files, options, progress)
 
 
-def read_held_out(path: Path, options: ReadOptions, progress: Progress) -> Dataset:
+def read_held_out(source: TableSource, options: ReadOptions, progress: Progress) -> Dataset:
     """The rows to score a model on: a file's, or a folder's `test.*`, failing that its `dev.*`."""
-    if _is_sample(path):
+    if _is_sample(source):
         test = _sample(progress).test
         assert test is not None
         return test
-    files = _split_files(path)
-    if files.keys() == {"train"}:
-        raise _no_split(path, "test")
-    return read_file(files.get("test") or files.get("dev") or path, options, progress)
+    files: list[TableSource] = []
+    for one in _listed(source):
+        found = split_files(one) if isinstance(one, Path | Member) else {}
+        if found.keys() == {"train"}:
+            raise no_split(one, "test")
+        files += found.get("test") or found.get("dev") or [one]
+    return read_file(files, options, progress)
 
 
-def read_file(path: Path, options: ReadOptions, progress: Progress) -> Dataset:
+def read_file(source: TableSource, options: ReadOptions, progress: Progress) -> Dataset:
+    folder: Any = _home(_listed(source))
+
     def first_class() -> int | None:
         """As in training; or, for a model that does not say, as in the train file beside it."""
         if options.first_class is None:
-            with suppress(DataError):
-                if "train" in (files := _split_files(path.parent)):
-                    return read_together(path.parent, files, options, SILENT)["train"].first_class
+            with suppress(DataError), warnings.catch_warnings(action="ignore"):
+                if "train" in split_files(folder):
+                    return read_splits(folder, options, SILENT).train.first_class
         return options.first_class
 
-    return read_together(path.parent, {"only": path}, options, progress, first_class)["only"]
+    only = _unlisted(_listed(source))
+    return read_together(folder, {"only": only}, options, progress, first_class)["only"]
 
 
-def _split_files(folder: Path) -> dict[str, Path]:
-    """Empty for a file, and for class folders."""
-    if not folder.is_dir():
-        return {}
-    files = {}
-    paths = sorted(folder.iterdir())
-    for split, words in _SPLIT_WORDS.items():
-        word = f"(?:{'|'.join(words)})"
-        exact = rf"{word}(?:\.(?:{_ENDINGS}))?"
-        loose = rf"[^.~].*[._-]{word}(?:\.(?:{_ENDINGS}))?|{word}[._-].*\.(?:{_ENDINGS})"
-        found = _matching(paths, exact) or _matching([p for p in paths if p.is_file()], loose)
-        if len(found) > 1:
-            raise DataError(
-                f"{folder}: {some(path.name for path in found)} could each be the {split} split. "
-                "Keep one of them there, or give a file in place of the folder."
-            )
-        if found and (found[0].is_file() or subfolders(found[0])):  # a class may be named "train"
-            files[split] = found[0]
-    if not files and not subfolders(folder):
-        raise _no_split(folder, "train")
-    return files
+def _read_splits(
+    files: Mapping[str, list[TableSource]], options: ReadOptions, progress: Progress
+) -> Splits:
+    folder: Any = _home([one for parts in files.values() for one in parts])
+    sources = {split: _unlisted(parts) for split, parts in files.items()}
+    return Splits(**read_together(folder, sources, options, progress))
 
 
-def _matching(paths: list[Path], name: str) -> list[Path]:
-    return [path for path in paths if re.match(f"(?:{name}){COMPRESSED_ENDING}", path.name.lower())]
+def _listed(source: TableSource) -> list[Any]:
+    return source if isinstance(source, list) else [source]
 
 
-def _no_split(folder: Path, split: str) -> DataError:
-    found = some(sorted(path.name for path in folder.iterdir())) or "nothing"
-    return DataError(
-        f"{folder}: has no {split} file, such as {split}.csv; it holds {found}. "
-        "Rename the file, or give it in place of the folder."
-    )
+def _unlisted(sources: list[TableSource]) -> TableSource:
+    return sources[0] if len(sources) == 1 else sources
 
 
-def _is_sample(path: Path) -> bool:
-    return str(path) == SAMPLE and not path.exists()
+def _home(sources: list[TableSource]) -> AnyPath | None:
+    """The folder that holds them all, where a list of classes would be."""
+    if len(sources) == 1 and isinstance(sources[0], Path):
+        inside = entered(sources[0])
+        if isinstance(inside, Member) and (parts := parts_of_table(inside)):
+            return parts[0].parent
+    homes = {one.parent if isinstance(one, Path | Member) else None for one in sources}
+    return homes.pop() if len(homes) == 1 else None
+
+
+def _is_sample(source: TableSource) -> bool:
+    first, *others = _listed(source)
+    return isinstance(first, Path) and str(first) == SAMPLE and not (others or first.exists())
 
 
 def _sample(progress: Progress) -> Splits:
@@ -116,25 +119,56 @@ def _sample(progress: Progress) -> Splits:
     return Splits(data.take(row for row in rows if row % 5), test=data.take(rows[::5]))
 
 
-Data = StrPath | Dataset | tuple[Iterable[str], Iterable[object]]
-
-
 def as_splits(data: Data | Splits, options: ReadOptions, progress: Progress) -> Splits:
-    if isinstance(data, str | os.PathLike):
-        return read_splits(Path(data), options, progress)
+    if isinstance(data, Mapping):
+        given = _by_split(data, "train")
+        if all(map(_is_tables, given.values())):
+            files = {split: _sources(part, split) for split, part in given.items()}
+            return _read_splits(files, options, progress)
+        return with_held_out(
+            as_splits(given.pop("train"), options, progress), options, progress, **given
+        )
+    if _is_tables(data):
+        return read_splits(as_source(data), options, progress)
     return data if isinstance(data, Splits) else Splits(as_dataset(data, options, progress))
 
 
 def as_dataset(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
-    if isinstance(data, str | os.PathLike):
-        return read_held_out(Path(data), options, progress)
+    if isinstance(data, Mapping):
+        given = _by_split(data, "test", "dev")
+        return as_dataset(given["test" if "test" in given else "dev"], options, progress)
+    if _is_tables(data):
+        return read_held_out(as_source(data), options, progress)
     if not isinstance(data, Dataset):
         if not isinstance(data, tuple) or len(data) != 2:
-            raise DataError("Data is a path, or a tuple (texts, labels) of two lists.")
+            raise DataError(_WHAT_DATA_IS)
         data = Dataset.from_pairs(*data)
     if not len(data):
         raise DataError("The data has no rows. Give some texts and their labels.")
     return data
+
+
+def _is_tables(data: object) -> bool:
+    parts = data if isinstance(data, list) and data else [data]
+    return all(isinstance(part, str | os.PathLike) or is_frame(part) for part in parts)
+
+
+def _sources(data: Tables, split: str) -> list[TableSource]:
+    parts = _listed(as_source(data))
+    return [NamedFrame(one, f"the {split} split") if is_frame(one) else one for one in parts]
+
+
+def _by_split(data: Mapping[str, Any], *wanted: str) -> dict[str, Any]:
+    """Splits of other names, such as `unsupervised`, are left out as they are in a folder."""
+    given = {
+        split: data[word] for split, words in SPLIT_WORDS.items() for word in words if word in data
+    }
+    if not given.keys() & wanted:
+        raise DataError(
+            f"The data has no {wanted[0]!r}, only {some(map(str, data)) or 'nothing'}. "
+            + _WHAT_DATA_IS
+        )
+    return given
 
 
 def reading_like(first: Any, task: Task, options: ReadOptions) -> ReadOptions:

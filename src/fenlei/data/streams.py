@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import compress, islice
 from os import PathLike
-from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
 from fenlei.tables import limits
 from fenlei.tables.columns import Roles, assign_roles
-from fenlei.tables.opening import open_table
+from fenlei.tables.opening import Frame, TableSource, as_source, is_frame, open_table
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import Row, Table, peek
 
@@ -57,17 +57,17 @@ class TextStream:
 
 @contextmanager
 def open_texts(
-    path: StrPath, options: ReadOptions, progress: Progress, size: int = _CHUNK_TEXTS
+    path: StrPath | TableSource, options: ReadOptions, progress: Progress, size: int = _CHUNK_TEXTS
 ) -> Iterator[TextStream]:
     """`-` is standard input."""
-    with open_table(Path(path), options, labelled=False) as table:
+    with open_table(as_source(path), options, labelled=False) as table:
         head, table.rows = peek(table.rows)
         roles = assign_roles(table, head, options, labelled=False) if head else Roles(table, [])
         progress.note(f"{table.name}: {roles.describe() if head else 'no rows'}")
         yield TextStream(roles, size, progress)
 
 
-Pool = StrPath | Iterable[str]
+Pool = StrPath | Frame | Iterable[str]
 
 
 def read_pool(
@@ -119,11 +119,11 @@ def _size(texts: list[str]) -> int:
 
 
 def _chunks(pool: Pool, options: ReadOptions, progress: Progress) -> Iterator[list[str]]:
-    if isinstance(pool, str | PathLike):
-        with open_texts(pool, options, progress) as stream:
+    if isinstance(pool, str | PathLike) or is_frame(pool):
+        with open_texts(as_source(pool), options, progress) as stream:
             yield from (chunk for _, chunk in replace(stream, progress=Progress()).chunks())
     else:
-        texts = iter(pool)
+        texts = iter(cast(Iterable[str], pool))
         while chunk := checked_texts(islice(texts, _CHUNK_TEXTS)):
             yield chunk
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from statistics import median
 from typing import Any
 
@@ -26,9 +27,17 @@ def table_from_grid(name: str, form: str, rows: Iterable[Row], options: ReadOpti
         table.rows = _even_rows(table, rest, None)
         return table
     header_line, header = filled[at]
-    columns = [cell.strip() or str(number) for number, cell in enumerate(header, start=1)]
+    called = header
+    if _continues_header(header, grid[at + 1 :]):
+        called = _stacked(header, grid[at + 1])
+        header_line, header = filled[at + 1]
+    elif at and _filled_width(grid[at - 1]) > 1:  # the upper row of the header, and no title
+        at, called = at - 1, _stacked(grid[at - 1], header)
+    columns = [cell.strip() or str(number) for number, cell in enumerate(called, start=1)]
     table = Table(name, form, columns, True, iter(()), header_line=header_line)
-    if at:
+    if called is not header:
+        table.remarks.append(f"header on lines {filled[at][0]} and {header_line}")
+    elif at:
         table.remarks.append(f"header on line {header_line}, below a title")
     elif options.header is None and not names.KNOWN.intersection(map(names.key, header)):
         table.remarks.append(f"line {header_line} taken as a header (`header=False` if it is data)")
@@ -63,12 +72,42 @@ def find_header(grid: Sequence[Sequence[str]], options: ReadOptions) -> int | No
         )
         if hits == 1 and any(recurs):  # a text that happens to be such a word, beside its label
             hits = 0
-        width = sum(bool(cell.strip()) for cell in cells)
+        width = _filled_width(cells)
         spans_table = width > widest_above and (width > 1 or usual_width(below) == 1 or hits > 0)
+        if spans_table and below and not options.header and (index or not hits):
+            # A row with a stray separator is wider than the table, and rows of data are no title.
+            usual = Counter(map(_filled_width, below)).most_common(1)[0][0]
+            spans_table = width <= usual_width(below) and (hits > 0 or widest_above < max(usual, 2))
         if hits > 1 or (spans_table and (hits or options.header or _stands_apart(cells, below))):
             return index
         widest_above = max(widest_above, width)
     return None
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _continues_header(upper: Sequence[str], grid: Sequence[Sequence[str]]) -> bool:
+    """Whether the first of these rows names columns too, as under a heading that spans several."""
+    if len(grid) < 2 or len(upper) < 2:
+        return False
+    known = named = 0
+    for place, (above, cell) in enumerate(zip_longest(upper, grid[0], fillvalue="")):
+        column = _column(grid[1:], place)
+        if not cell.strip() or not column:
+            continue
+        if len(cell) > 30 or NUMBER.fullmatch(cell) or cell in column:
+            return False
+        is_known = names.key(cell) in names.KNOWN
+        known += is_known
+        is_name = is_known or all(NUMBER.fullmatch(value) for value in column)
+        named += not above.strip() and (is_name or known > 0)
+    return known > 1 or named > 0
+
+
+def _stacked(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
+    return [below.strip() or above for above, below in zip_longest(upper, lower, fillvalue="")]
 
 
 def _column(grid: Sequence[Sequence[str]], place: int) -> list[str]:

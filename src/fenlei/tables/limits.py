@@ -1,4 +1,4 @@
-"""Limits on what is read, far above ordinary data. `docs/data.md` states them."""
+"""Limits on what is read, far above ordinary data. `docs/formats.md` states them."""
 
 from fenlei.errors import DataError
 
@@ -6,10 +6,11 @@ RECORD_CHARACTERS = 10_000_000
 TRAINING_CHARACTERS = 2_000_000_000
 LABELS = 2000
 JSON_DEPTH = 100
-UNPACKED_BYTES = 4_000_000_000  # of a workbook, or of one Parquet row group
+UNPACKED_BYTES = 4_000_000_000  # of a workbook, a zip archive or one Parquet row group
+SHEET_ROWS = 1_048_576  # Excel's own
 # Text packs about 3 to 1, and gzip's best is 1,030.
 PACKING_RATIO = 600
-_RATIO_APPLIES_FROM = 4_000_000
+_RATIO_APPLIES_FROM = 1_000_000
 
 
 def check_unpacking(name: str, packed: int, unpacked: int) -> None:

@@ -1,13 +1,11 @@
 """From a file or standard input to text, streaming."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,21 +14,24 @@ from typing import IO, Any
 
 from fenlei.errors import DataError
 from fenlei.tables import limits
+from fenlei.tables.archives import ZIP_FAULTS, AnyPath, Member, damaged, not_a_table, stored_size
+from fenlei.tables.decoding import (
+    MARK_FAULTS,
+    SAMPLE_BYTES,
+    UNDECODED,
+    binary_kind,
+    detect_encoding,
+)
 
 STDIN = Path("-")
 COMPRESSED_ENDING = r"(?:\.gz|\.bz2|\.xz)?$"
 
-_SAMPLE_BYTES = 200_000
 _UNPACKED_AHEAD = 16_000_000
 _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
 }
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp1252")
-# Undecodable bytes become a character that no decoder yields, so that their line can be named.
-_UNDECODED = "\udfff"
-codecs.register_error("fenlei.mark", lambda error: (_UNDECODED, error.end))
 
 Line = tuple[int, str]
 ShareRead = Callable[[], float]
@@ -45,6 +46,7 @@ class Source:
     start: str
     text: io.TextIOWrapper
     share_read: ShareRead | None  # None for a pipe
+    is_guessed: bool = True  # its encoding
 
     def lines(self) -> Iterator[Line]:
         """Numbered from 1, with their line ends."""
@@ -54,67 +56,64 @@ class Source:
                 number += 1
                 if len(line) > limits.RECORD_CHARACTERS:
                     raise limits.record_too_long(self.name, number)
-                if _UNDECODED in line:
-                    raise self._undecodable(number)
+                if UNDECODED in line:
+                    raise self._undecodable(number, line)
                 yield number, line.removeprefix("\ufeff")  # joined files have a mark at each joint
 
     def read(self, size: int, line: int = 1) -> str:
         """The next characters, which start on `line`."""
         with _explained(self.name):
             chunk = self.text.read(size)
-        if _UNDECODED in chunk:
-            raise self._undecodable(line + chunk.count("\n", 0, chunk.index(_UNDECODED)))
+        if UNDECODED in chunk:
+            raise self._undecodable(line, chunk)
         return chunk
 
-    def _undecodable(self, line: int) -> DataError:
+    def _undecodable(self, line: int, text: str) -> DataError:
+        before, _, after = text.partition(UNDECODED)
+        line += before.count("\n")
+        other = ", or name the file's `encoding=` if it is another" * self.is_guessed
         return DataError(
-            f"{self.name}, line {line}: holds bytes that are not {self.text.encoding} text. Mend "
-            "the line, or name the file's encoding, as in `encoding='gb18030'`."
+            f"{self.name}, line {line}: holds bytes that are not {self.text.encoding} text, "
+            f"starting with the byte 0x{after[:2]}. Mend the line{other}."
         )
 
 
 @contextmanager
-def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
+def open_source(
+    path: AnyPath, encoding: str | None, detect: Callable[[bytes], str] = detect_encoding
+) -> Iterator[Source]:
     name = "standard input" if path == STDIN else str(path)
     with ExitStack() as stack:
         with _explained(name):
             file = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
-            raw = _Replay(name, file)
+            size = stored_size(path)
+            raw = stored = _Replay(name, file)
+
+            def packed() -> int:
+                return min(stored.count, size) if isinstance(path, Member) else stored.count
+
             for magic, unpack in _COMPRESSIONS.items():
                 if re.match(magic, raw.sample):
-                    raw = _Replay(name, unpack(raw), packed=raw)
-            encoding = encoding or _detect_encoding(raw.sample)
-            start = raw.sample.decode(encoding, "replace").removeprefix("\ufeff")
-        text = io.TextIOWrapper(io.BufferedReader(raw), encoding, "fenlei.mark", newline="")
-        size = path.stat().st_size if path.is_file() else 0
-        share_read = (lambda: file.tell() / size) if size else None
-        yield Source(name, suffix_of(path), start, text, share_read)
+                    raw = _Replay(name, unpack(raw), packed)
+            if kind := binary_kind(raw.sample):
+                raise not_a_table(name, kind)
+            used = encoding or detect(raw.sample)
+            start = raw.sample.decode(used, "replace").removeprefix("\ufeff")
+        text = io.TextIOWrapper(io.BufferedReader(raw), used, MARK_FAULTS, newline="")
+        share_read = (lambda: file.tell() / size) if size and isinstance(path, Path) else None
+        yield Source(name, suffix_of(path), start, text, share_read, not encoding)
 
 
-def suffix_of(path: Path) -> str:
+def suffix_of(path: AnyPath) -> str:
     return Path(re.sub(COMPRESSED_ENDING, "", path.name.lower())).suffix
-
-
-def _detect_encoding(sample: bytes) -> str:
-    import chardet
-
-    found = chardet.detect(
-        re.sub(rb"\0{4,}", b"", sample),  # padding, which would pass for binary data
-        include_encodings=("ascii", *_ENCODINGS),
-        no_match_encoding="utf-8",
-        compat_names=False,
-    )
-    return (found["encoding"] or "utf-8").replace("ascii", "utf-8")  # more may come further down
 
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise DataError(
-            f"{name}: the compressed data is damaged ({error}). Get it again."
-        ) from None
+    except (gzip.BadGzipFile, lzma.LZMAError, *ZIP_FAULTS) as error:
+        raise damaged(name, error) from None
     except OSError as error:
         raise DataError(f"{name}: {error.strerror or error}. Check the path and file.") from None
     except UnicodeError as error:
@@ -124,13 +123,15 @@ def _explained(name: str) -> Iterator[None]:
 class _Replay(io.RawIOBase):
     """A stream whose first bytes can be looked at before it is read, as a pipe cannot seek."""
 
-    def __init__(self, name: str, stream: IO[bytes], packed: "_Replay | None" = None) -> None:
+    def __init__(
+        self, name: str, stream: IO[bytes], packed: Callable[[], int] | None = None
+    ) -> None:
         # Unpacking well ahead shows a decompression bomb before any of its lines is parsed.
-        first = stream.read(_UNPACKED_AHEAD if packed else _SAMPLE_BYTES)
-        self.sample = first[:_SAMPLE_BYTES]
+        first = stream.read(_UNPACKED_AHEAD if packed else SAMPLE_BYTES)
+        self.sample = first[:SAMPLE_BYTES]
         self._name, self._packed = name, packed
         self._first, self._rest = io.BytesIO(first), stream
-        self._count = 0
+        self.count = 0
         self._check(len(first))
 
     def readable(self) -> bool:
@@ -140,10 +141,10 @@ class _Replay(io.RawIOBase):
         size = min(len(buffer), 8192)  # so that the count stays close
         chunk = self._first.read(size) or self._rest.read(size)
         buffer[: len(chunk)] = chunk
-        self._count += len(chunk)
-        self._check(self._count)
+        self.count += len(chunk)
+        self._check(self.count)
         return len(chunk)
 
     def _check(self, unpacked: int) -> None:
         if self._packed:
-            limits.check_unpacking(self._name, self._packed._count, unpacked)
+            limits.check_unpacking(self._name, self._packed(), unpacked)

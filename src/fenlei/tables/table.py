@@ -21,7 +21,24 @@ class _Absent(Enum):
 ABSENT: Any = _Absent.CELL
 
 Row = tuple[int, list[Any]]  # the line on which it starts, and one cell per column
+Record = tuple[int, dict[str, Any]]  # the same, with its cells by name
 Item = TypeVar("Item")
+
+
+class FileLine(int):
+    """A line in a table that was joined from several files. It knows which file it is in."""
+
+    file: str
+
+    def __new__(cls, line: int, file: str = "") -> "FileLine":
+        made = super().__new__(cls, line)
+        made.file = file
+        return made
+
+
+def place_of(name: str, line: int | str) -> str:
+    """For a message about a row of the table or data set `name`."""
+    return f"{getattr(line, 'file', name)}, line {line}"
 
 
 @dataclass
@@ -39,7 +56,23 @@ class Table:
     header_line: int | None = None  # the last line of the header
 
     def fault(self, line: int, message: str) -> DataError:
-        return DataError(f"{self.name}, line {line}: {message}")
+        return DataError(f"{place_of(self.name, line)}: {message}")
+
+
+def table_from_records(name: str, form: str, records: Iterable[Record]) -> Table:
+    """A key that first appears late in the file adds a column then."""
+    head, records = peek(records)
+    columns = list(dict.fromkeys(key for _, record in head for key in record))
+
+    def rows() -> Iterator[Row]:
+        known = set(columns)
+        for line, record in records:
+            if not known.issuperset(record):
+                columns.extend(key for key in record if key not in known)
+                known.update(record)
+            yield line, [record.get(column, ABSENT) for column in columns]
+
+    return Table(name, form, columns, True, rows())
 
 
 def peek(

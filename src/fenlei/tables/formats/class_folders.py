@@ -1,44 +1,65 @@
 """A folder for each label, holding a file for each text."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from fenlei.errors import DataError, some, warn
-from fenlei.files import is_litter
 from fenlei.tables import limits
+from fenlei.tables.archives import AnyPath
+from fenlei.tables.decoding import SAMPLE_BYTES, detect_encoding, evident_encoding
+from fenlei.tables.folders import contents, subfolders
 from fenlei.tables.source import open_source
 from fenlei.tables.table import Row, Table
 
 FORM = "class folders"
+_UNLABELLED = ("unsup", "unsupervised", "unlabeled", "unlabelled")
 
 
-def subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not is_litter(path.name))
-
-
-def read_class_folders(folder: Path, encoding: str | None) -> Table:
+def read_class_folders(folder: AnyPath, encoding: str | None) -> Table:
     # An archive often unpacks into one more folder than it needs.
     while len(classes := subfolders(folder)) == 1 and subfolders(classes[0]):
         folder = classes[0]
     if not classes:
         raise DataError(f"{folder}: is a folder with no class folders in it. Give a file.")
-    if loose := [p.name for p in sorted(folder.iterdir()) if p.is_file() and not is_litter(p.name)]:
+    if loose := [path.name for path in contents(folder) if path.is_file()]:
         warn(f"{folder}: only its folders are read, and not {some(loose)}.")
+    shared = cache(lambda: _shared_encoding(classes))
 
     def rows() -> Iterator[Row]:
         number = 0
         for home in classes:
-            for path in sorted(home.rglob("*")):
-                parts = path.relative_to(folder).parts
-                if path.is_file() and not any(map(is_litter, parts)):
-                    number += 1
-                    yield number, ["/".join(parts), _read(path, encoding), home.name]
+            label = None if home.name.lower() in _UNLABELLED else home.name
+            for name, path in _files(home):
+                number += 1
+                text = _read(path, encoding, lambda sample: evident_encoding(sample) or shared())
+                yield number, [name, text, label]
 
     return Table(str(folder), FORM, ["file", "text", "label"], True, rows())
 
 
-def _read(path: Path, encoding: str | None) -> str:
-    with open_source(path, encoding) as source:
+def _files(folder: AnyPath) -> Iterator[tuple[str, AnyPath]]:
+    for path in contents(folder):
+        inside = [(path.name, path)] if path.is_file() else _files(path) if path.is_dir() else ()
+        yield from ((f"{folder.name}/{name}", file) for name, file in inside)
+
+
+def _shared_encoding(classes: list[AnyPath]) -> str:
+    """Of the files that do not show their own. A short file is too little to guess from."""
+    pooled = bytearray()
+
+    def collect(sample: bytes) -> str:
+        pooled.extend(b"" if evident_encoding(sample) else sample)
+        return "latin-1"
+
+    for _, path in (file for home in classes for file in _files(home)):
+        with open_source(path, None, collect):
+            if len(pooled) >= SAMPLE_BYTES:
+                break
+    return detect_encoding(bytes(pooled))
+
+
+def _read(path: AnyPath, encoding: str | None, detect: Callable[[bytes], str]) -> str:
+    with open_source(path, encoding, detect) as source:
         text = source.read(limits.RECORD_CHARACTERS + 1)
     if len(text) > limits.RECORD_CHARACTERS:
         raise limits.record_too_long(str(path), 1)

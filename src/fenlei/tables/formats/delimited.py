@@ -12,8 +12,8 @@ from fenlei.tables.options import ReadOptions
 from fenlei.tables.source import Line, Source
 from fenlei.tables.table import Row, Table, numbered_columns, peek
 
-# Prose is free of the first two, so files that use them are often written without quoting.
-_UNQUOTED = ("_!_", "\t")
+# Prose is free of the first three, so files that use them are often written without quoting.
+_UNQUOTED = ("_!_", "|,|", "\t")
 _QUOTED = (",", ";", "|")
 _FORMS = {"\t": "TSV", ",": "CSV"}
 _MOST_QUOTED_LINES = 2000
@@ -43,7 +43,8 @@ def _find_delimiter(
 ) -> str | None:
     """The one that reveals a header, or else splits the most lines alike. None for one column."""
     merits: dict[str, tuple[bool, float]] = {}
-    for delimiter in (*_UNQUOTED, *_QUOTED):
+    sample = "".join(text for _, text in head)
+    for delimiter in filter(sample.__contains__, (*_UNQUOTED, *_QUOTED)):
         grid = _rough_grid(head, delimiter)
         if not any(len(cells) > 1 for cells in grid):
             continue

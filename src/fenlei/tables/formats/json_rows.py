@@ -2,19 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
 from fenlei.errors import DataError
 from fenlei.tables import limits, names
 from fenlei.tables.source import Source
-from fenlei.tables.table import ABSENT, Row, Table, peek
-
-Record = tuple[int, dict[str, Any]]
+from fenlei.tables.table import Record, Table, table_from_records
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_ANY_OPENING = re.compile(r'\s*([\[{]|"([^"\\\n]|\\.)*"\s*\n|$)')
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _CHUNK = 1 << 18
 _DECODER = json.JSONDecoder(strict=False)  # people leave raw tabs in strings
@@ -24,7 +23,9 @@ _REMEDY = (
 
 
 def is_json(source: Source) -> bool:
-    return source.suffix in _SUFFIXES or bool(_OPENING.match(source.start))
+    if source.suffix in _SUFFIXES and _ANY_OPENING.match(source.start):
+        return True
+    return bool(_OPENING.match(source.start))
 
 
 def read_json(source: Source) -> Table:
@@ -34,7 +35,7 @@ def read_json(source: Source) -> Table:
     if len(head) == 1 and not is_array:
         head = [(head[0][0], value) for value in _unwrapped(head[0][1])]
     records = (_record(source.name, line, value) for line, value in chain(head, values))
-    return _table(source.name, "JSON" if is_array else "JSON Lines", records)
+    return table_from_records(source.name, "JSON" if is_array else "JSON Lines", records)
 
 
 def _values(source: Source, is_array: bool) -> Iterator[tuple[int, Any]]:
@@ -104,6 +105,8 @@ def _unwrapped(value: Any) -> list[Any]:
     tables = [
         f for f in fields if isinstance(f, list) and f and all(isinstance(r, dict) for r in f)
     ]
+    if isinstance(value.get("data"), dict) and "annotations" in value:  # a task of Label Studio's
+        return [value]
     if len(tables) == 1 and not any(names.key(key) in (*names.TEXT, *names.BODY) for key in value):
         return tables[0]
     if all(isinstance(field, dict) and field.keys() == fields[0].keys() for field in fields):
@@ -116,22 +119,8 @@ def _unwrapped(value: Any) -> list[Any]:
 def _record(name: str, line: int, value: Any) -> Record:
     if isinstance(value, str):
         return line, {"text": value}
+    if isinstance(value, list) and list(map(type, value)) == [str, dict]:  # as spaCy's examples are
+        return line, {"text": value[0], **value[1]}
     if not isinstance(value, dict):
         raise DataError(f"{name}, line {line}: is not a JSON object. {_REMEDY}")
     return line, value
-
-
-def _table(name: str, form: str, records: Iterable[Record]) -> Table:
-    """A key that first appears late in the file adds a column then."""
-    head, records = peek(records)
-    columns = list(dict.fromkeys(key for _, record in head for key in record))
-
-    def rows() -> Iterator[Row]:
-        known = set(columns)
-        for line, record in records:
-            if not known.issuperset(record):
-                columns.extend(key for key in record if key not in known)
-                known.update(record)
-            yield line, [record.get(column, ABSENT) for column in columns]
-
-    return Table(name, form, columns, True, rows())

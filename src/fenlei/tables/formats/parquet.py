@@ -11,40 +11,24 @@ import pyarrow.parquet as pq
 
 from fenlei.errors import DataError
 from fenlei.tables import limits
-from fenlei.tables.table import ABSENT, Row, Table, cell_text
+from fenlei.tables.archives import AnyPath, seekable
+from fenlei.tables.formats.arrow import BATCH_ROWS, explained, features_of, table_of
+from fenlei.tables.table import ABSENT, Table, cell_text
 
-_READ_ROWS, _WRITE_ROWS = 1024, 8192
+_WRITE_ROWS = 8192
 
 
 @contextmanager
-def open_parquet(path: Path) -> Iterator[Table]:
-    with _explained(path):
-        file = pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
-        names, types = file.schema_arrow.names, file.schema_arrow.types
-    with file:
+def open_parquet(path: AnyPath, labelled: bool) -> Iterator[Table]:
+    with seekable(path) as stream:
+        with explained(str(path), "Parquet"):
+            file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+            schema = file.schema_arrow
+            features = features_of(schema) if labelled else {}
         for group in range(file.num_row_groups):
             limits.check_unpacked_size(str(path), file.metadata.row_group(group).total_byte_size)
-
-        def rows() -> Iterator[Row]:
-            number = 0
-            with _explained(path):
-                for batch in file.iter_batches(_READ_ROWS, use_threads=False):
-                    for cells in zip(*(column.to_pylist() for column in batch), strict=True):
-                        number += 1
-                        yield number, list(cells)
-
-        yield Table(str(path), "Parquet", names, True, rows(), types=types)
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    # The last two come from values that Python cannot hold, such as text that is not UTF-8.
-    except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
-        raise DataError(
-            f"{path}: cannot be read as Parquet ({error}). Get it again, or save it as CSV."
-        ) from None
+        batches = file.iter_batches(BATCH_ROWS, use_threads=False)
+        yield table_of(str(path), "Parquet", schema, batches, features)
 
 
 def write_parquet(
@@ -98,6 +82,8 @@ def _array(name: str, field: Any, cells: Sequence[Any]) -> Any:
     if field.type == pa.string():
         values = [v if v is None else _utf8(cell_text(v)) for v in values]
     try:
+        if pa.types.is_timestamp(field.type) and any(isinstance(v, str) for v in values):
+            return pa.array(values, pa.string()).cast(field.type)  # they were read as text
         if pa.types.is_integer(field.type) and any(isinstance(v, float) and v % 1 for v in values):
             raise pa.ArrowInvalid("a fraction")
         return pa.array(values, field.type)

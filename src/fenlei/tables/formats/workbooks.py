@@ -6,99 +6,95 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._reader import WorkSheetParser
 
-from fenlei.errors import DataError, FenleiError, some, suggest, warn
+from fenlei.errors import DataError, FenleiError
 from fenlei.tables import limits
-from fenlei.tables.grid import is_blank, table_from_grid
+from fenlei.tables.archives import AnyPath, check_archive, seekable
+from fenlei.tables.formats.sheets import Merges, SheetRow, choose_sheet, table_from_sheet
 from fenlei.tables.options import ReadOptions
-from fenlei.tables.table import ABSENT, Row, Table, cell_text, peek
+from fenlei.tables.table import ABSENT, Table, cell_text
 
-_MOST_ROWS, _MOST_CELL_CHARACTERS = 1_048_576, 32_767  # Excel's own
-_TABLE_ROWS = 60
+_MOST_ROWS, _MOST_CELL_CHARACTERS = limits.SHEET_ROWS, 32_767  # Excel's own
+_MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)["']""")
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 @contextmanager
-def open_workbook(path: Path, options: ReadOptions) -> Iterator[Table]:
+def open_workbook(path: AnyPath, options: ReadOptions) -> Iterator[Table]:
     with ExitStack() as stack:
-
-        def sheets(*, values: bool) -> dict[str, Any]:
-            file = stack.enter_context(path.open("rb"))
-            book = openpyxl.load_workbook(file, read_only=True, data_only=values)
-            stack.enter_context(closing(book))
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs state them wrongly
-            return {sheet.title: sheet for sheet in book.worksheets}
-
-        def rows(sheet: Any) -> Iterator[Row]:
-            """Formulas' stored results are read in a second pass, opened at the first formula."""
-            results = None
-            with _explained(path):
-                for line, cells in enumerate(sheet.iter_rows(), start=1):
-                    stored = next(results) if results else ()
-                    if results is None and any(cell.data_type == "f" for cell in cells):
-                        results = sheets(values=True)[sheet.title].iter_rows(line, values_only=True)
-                        stored = next(results)
-                    yield line, [_value(cell, stored[i : i + 1]) for i, cell in enumerate(cells)]
-
         with _explained(path):
-            with zipfile.ZipFile(path) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            limits.check_unpacking(str(path), path.stat().st_size, size)
-            limits.check_unpacked_size(str(path), size)
-            sheet = _choose_sheet(path, sheets(values=False), options.sheet)
-        table = table_from_grid(str(path), f"sheet {sheet.title!r}", _evened(rows(sheet)), options)
-        table.sheet = sheet.title
+            file = stack.enter_context(seekable(path))
+            with zipfile.ZipFile(file) as archive:
+                check_archive(path, archive)
+                if "[Content_Types].xml" not in archive.namelist():
+                    raise DataError(f"{path}: is an archive inside an archive. Unpack it first.")
+            book = stack.enter_context(closing(openpyxl.load_workbook(file, read_only=True)))
+            visible = {sheet.title: sheet.sheet_state == "visible" for sheet in book.worksheets}
+            title = choose_sheet(str(path), visible, lambda t: _rows(path, book[t]), options.sheet)
+            merges = _merges(book[title])
+        rows = _rows(path, book[title])
+        table = table_from_sheet(str(path), f"sheet {title!r}", rows, merges, options)
+        table.sheet = title if isinstance(path, Path) else None
         yield table
 
 
-def _value(cell: Any, stored: Sequence[Any]) -> Any:
-    value = cell.value
-    if cell.data_type == "f" and stored and stored[0] is not None:
-        value = stored[0]  # with none stored, the formula's own text stands
-    return unescape(value) if isinstance(value, str) else value
+def _rows(path: AnyPath, sheet: Any) -> Iterator[SheetRow]:
+    """Formulas' stored results are read in a second pass, opened at the first formula."""
+    results = None
+    with _explained(path):
+        for count, (line, cells) in enumerate(_parse(sheet, results=False)):
+            if line > limits.SHEET_ROWS:
+                raise DataError(
+                    f"{path}: has a row numbered {line:,}, past Excel's limit of "
+                    f"{limits.SHEET_ROWS:,} rows. Save it again as .xlsx or CSV."
+                )
+            if results is None and any(cell["data_type"] == "f" for cell in cells):
+                results = islice(_parse(sheet, results=True), count, None)
+            values = {}
+            for cell, stored in zip(cells, next(results)[1] if results else cells, strict=True):
+                # With no result stored, the formula's own text stands.
+                value = cell["value"] if stored["value"] is None else stored["value"]
+                if value is not None:
+                    values[cell["column"] - 1] = unescape(value) if type(value) is str else value
+            yield line, values
 
 
-def _choose_sheet(path: Path, sheets: dict[str, Any], wanted: str | None) -> Any:
-    if wanted is not None:
-        if wanted not in sheets:
-            raise DataError(f"{path}: has no sheet {wanted!r}. {suggest(wanted, sheets)}")
-        return sheets[wanted]
-    sizes = {
-        name: sum(
-            not is_blank(row) for row in sheet.iter_rows(max_row=_TABLE_ROWS, values_only=True)
-        )
-        for name, sheet in sheets.items()
-        if sheet.sheet_state == "visible"
-    }
-    chosen = max(sizes, key=lambda name: min(sizes[name], _TABLE_ROWS // 2))  # not a cover sheet
-    if others := [name for name in sizes if sizes[name] and name != chosen]:
-        warn(f"{path}: reading sheet {chosen!r} and not {some(others)}. Choose with `sheet=`.")
-    return sheets[chosen]
+def _parse(sheet: Any, *, results: bool) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    """Only the cells that are stored. `iter_rows` would make every empty one up to the farthest."""
+    book = sheet.parent
+    with sheet._get_source() as xml:
+        yield from WorkSheetParser(
+            xml,
+            sheet._shared_strings,
+            data_only=results,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
+        ).parse()
 
 
-def _evened(rows: Iterator[Row]) -> Iterator[Row]:
-    """A sheet does not store empty cells, and may store empty rows far past its data."""
-    head, rows = peek(rows)
-    width = max(
-        (i + 1 for _, cells in head for i, cell in enumerate(cells) if cell is not None), default=1
-    )
-    last = 0
-    for line, cells in rows:
-        if not is_blank(cells):
-            yield from ((blank, [None]) for blank in range(last + 1, line) if last)
-            last = line
-            yield line, (cells + [None] * width)[: width if is_blank(cells[width:]) else len(cells)]
+def _merges(sheet: Any) -> Merges:
+    """They are listed after the last row, and a search gets there far sooner than the parser."""
+    merges, tail = {}, b""
+    with sheet._get_source() as xml:
+        while chunk := xml.read(1 << 20):
+            for column, top, bottom in _MERGE.findall(tail + chunk):
+                merges[int(top), column_index_from_string(column.decode()) - 1] = int(bottom)
+            tail = chunk[-200:]
+    return merges
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explained(path: AnyPath) -> Iterator[None]:
     try:
         warnings.filterwarnings("ignore", module="openpyxl")  # of styles that we do not read
         yield

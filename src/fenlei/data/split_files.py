@@ -1,0 +1,89 @@
+"""Which files of a folder, or of an archive, are which split."""
+
+import re
+from collections.abc import Sequence
+
+from fenlei.errors import DataError, some, warn
+from fenlei.tables.archives import AnyPath, entered
+from fenlei.tables.folders import ENDINGS, contents, data_files, parts_of_table, shards, subfolders
+from fenlei.tables.source import COMPRESSED_ENDING, suffix_of
+
+SPLIT_WORDS = {
+    "train": ("train", "training", "训练集"),
+    "dev": ("dev", "val", "valid", "validation", "验证集"),
+    "test": ("test", "测试集"),
+}
+_SHARD = re.compile(r"(.*)-\d+-of-(\d+)(?:-\w+)?(\..*)")  # train-00001-of-00004.parquet
+
+Files = dict[str, list[AnyPath]]
+
+
+def split_files(path: AnyPath) -> Files:
+    """Empty for a file, for class folders, and for the parts of a single table."""
+    folder = entered(path)
+    if not folder.is_dir():
+        return {}
+    files = _named(folder) or _further_in(folder)
+    if not (files or subfolders(folder) or parts_of_table(folder)):
+        raise no_split(folder, "train")
+    return files
+
+
+def no_split(path: AnyPath, split: str) -> DataError:
+    found = some(path.name for path in contents(entered(path))) or "nothing"
+    return DataError(
+        f"{path}: has no {split} file, such as {split}.csv; it holds {found}. "
+        "Rename the file, or give it in place of the folder."
+    )
+
+
+def _named(folder: AnyPath) -> Files:
+    files = {}
+    paths = contents(folder)
+    for split, words in SPLIT_WORDS.items():
+        word = f"(?:{'|'.join(words)})"
+        exact = rf"{word}(?:\.(?:{ENDINGS}))?"
+        loose = rf".+[._-]{word}(?:-\d+-of-\d+)?(?:\.(?:{ENDINGS}))?|{word}[._-].*\.(?:{ENDINGS})"
+        found = _matching(paths, exact) or [p for p in _matching(paths, loose) if p.is_file()]
+        if not _are_shards(found) and len(found) > 1:
+            raise DataError(
+                f"{folder}: {some(path.name for path in found)} could each be the {split} split. "
+                "Keep one of them there, or give the files in place of the folder."
+            )
+        # A class may be named "train".
+        if found and (found[0].is_file() or subfolders(found[0]) or shards(found[0])):
+            files[split] = found
+    return files
+
+
+def _further_in(folder: AnyPath) -> Files:
+    """An archive wraps its files in a folder, and a repository keeps them in one."""
+    inner = subfolders(folder)
+    if len(inner) == 1:
+        files = data_files(inner[0])
+        is_class = len(files) > 2 * len(SPLIT_WORDS) and {suffix_of(f) for f in files} == {".txt"}
+        return {} if is_class else _named(inner[0]) or _further_in(inner[0])
+    subsets = [
+        one
+        for one in inner
+        if any(path.name.startswith("train") for path in shards(one)) and _named(one)
+    ]
+    if len(subsets) > 1:
+        raise DataError(
+            f"{folder}: holds several data sets, in {some(one.name for one in subsets)}. "
+            "Give one of those folders."
+        )
+    return _named(subsets[0]) if subsets else {}
+
+
+def _are_shards(paths: Sequence[AnyPath]) -> bool:
+    found = {match and match.groups() for path in paths for match in [_SHARD.fullmatch(path.name)]}
+    if len(found) != 1 or not (name := found.pop()):
+        return False
+    if len(paths) < int(name[1]):
+        warn(f"{paths[0].parent}: has only {len(paths)} of the {int(name[1])} shards of {name[0]}.")
+    return True
+
+
+def _matching(paths: list[AnyPath], name: str) -> list[AnyPath]:
+    return [path for path in paths if re.match(f"(?:{name}){COMPRESSED_ENDING}", path.name.lower())]

@@ -1,0 +1,52 @@
+"""What a folder holds: more folders, or the parts of one table."""
+
+import re
+
+from fenlei.files import is_litter
+from fenlei.tables.archives import AnyPath, Member
+from fenlei.tables.source import COMPRESSED_ENDING, suffix_of
+
+ENDINGS = "csv|tsv|txt|json|jsonl|ndjson|xlsx|xls|parquet|arrow|feather"
+# Programs write these, so they are never the texts of a class folder.
+_SHARD_SUFFIXES = (".arrow", ".parquet", ".jsonl")
+_ABOUT_THE_DATA = re.compile(
+    r"(readme|license|class(es)?|state|dataset_(infos?|dict)|label_config)\.\w+|cache-\w+\.arrow"
+)
+
+
+def subfolders(folder: AnyPath) -> list[AnyPath]:
+    return [path for path in contents(folder) if path.is_dir()]
+
+
+def contents(folder: AnyPath) -> list[AnyPath]:
+    paths: list[AnyPath] = [path for path in folder.iterdir() if not is_litter(path.name)]
+    return sorted(paths, key=lambda path: path.name)
+
+
+def data_files(folder: AnyPath) -> list[AnyPath]:
+    return [
+        path
+        for path in contents(folder)
+        if re.search(rf"\.({ENDINGS}){COMPRESSED_ENDING}", path.name.lower())
+        and not _ABOUT_THE_DATA.fullmatch(path.name.lower())
+        and path.is_file()
+    ]
+
+
+def shards(folder: AnyPath) -> list[AnyPath]:
+    """The folder's Arrow, Parquet or JSON Lines files, if it holds no other data."""
+    files = [] if subfolders(folder) else data_files(folder)
+    suffixes = {suffix_of(path) for path in files}
+    return files if len(suffixes) == 1 and suffixes <= set(_SHARD_SUFFIXES) else []
+
+
+def parts_of_table(folder: AnyPath) -> list[AnyPath]:
+    """The files that make up one table, if any do. What was zipped together belongs together."""
+    if inner := subfolders(folder):
+        if len(inner) > 1 or data_files(folder):
+            return []
+        files = parts_of_table(inner[0])
+        return [] if len(files) > 1 and suffix_of(files[0]) == ".txt" else files  # a lone class
+    if isinstance(folder, Member):
+        return data_files(folder) or contents(folder)
+    return shards(folder)
