@@ -16,6 +16,7 @@ from fenlei.arrays import Bools
 from fenlei.data.cells import meaning
 from fenlei.data.labels import one_spelling
 from fenlei.errors import DataError
+from fenlei.tables.table import place_of
 from fenlei.task import Label, Task, names_of, task_of_rows
 
 BROKEN_LABEL = "its label holds half of a character, as a cut emoji does. Write it again."
@@ -71,8 +72,8 @@ class Dataset:
         weights = np.array(self.weights)
         if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
             row = int(bad[0])
-            place = f"line {self.places[row]}" if self.places else f"row {row}"
-            raise DataError(f"{self.name}, {place}: its weight must be a number, 0 or more.")
+            place = place_of(self.name, self.places[row]) if self.places else f"Row {row}"
+            raise DataError(f"{place}: its weight must be a number, 0 or more.")
         if len(weights) and not weights.any():
             raise DataError(f"{self.name}: every weight is 0. Give some rows a weight above 0.")
         return self
@@ -126,7 +127,11 @@ class Dataset:
         place = self.places[row] if self.places else None
         if isinstance(place, str):
             return {"file": f"{self.name}/{place}", "line": None, "row": row + 1}
-        return {"file": self.name, "line": place, "row": row + 1}
+        return {
+            "file": getattr(place, "file", self.name),
+            "line": place and int(place),
+            "row": row + 1,
+        }
 
     def take(self, rows: Iterable[int]) -> Self:
         rows = list(rows)

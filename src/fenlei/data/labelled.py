@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
 from fenlei.data.cells import Cell
 from fenlei.data.dataset import BROKEN_LABEL, Dataset, is_broken
@@ -13,8 +11,12 @@ from fenlei.data.labels import class_names, deepest, one_spelling, whole
 from fenlei.data.separators import find_separators, split
 from fenlei.errors import DataError, warn
 from fenlei.progress import Progress
+from fenlei.tables.archives import AnyPath
+from fenlei.tables.exports import DOCCANO
 from fenlei.tables.label_columns import MissingLabelsError
+from fenlei.tables.opening import TableSource
 from fenlei.tables.options import NO_LABEL, UNLABELED, ReadOptions
+from fenlei.tables.table import place_of
 from fenlei.task import Label, names_of
 
 _BLANKS = ("", ())
@@ -26,16 +28,13 @@ _READINGS = {
 
 
 def read_together(
-    folder: Path | None,
-    files: Mapping[str, Any],
+    folder: AnyPath | None,
+    files: Mapping[str, TableSource],
     options: ReadOptions,
     progress: Progress,
     settle: Callable[[], int | None] = lambda: None,
 ) -> dict[str, Dataset]:
-    """`files` are by split, and each is what `open_table` takes.
-
-    A dev or test split with no labels is left out of the result.
-    """
+    """`files` are by split. A dev or test split with no labels is left out of the result."""
     tables, unscored = _read_tables(files, options)
     cells = {cell for table in tables.values() for cell in set(table.cells) if cell is not None}
     marks = find_separators(cells, options.label_separator, next(iter(tables.values())).data.name)
@@ -86,7 +85,7 @@ def read_together(
 
 
 def _read_tables(
-    files: Mapping[str, Any], options: ReadOptions
+    files: Mapping[str, TableSource], options: ReadOptions
 ) -> tuple[dict[str, LabelledTable], list[str]]:
     """With a remark on each split that is left out. Only train is divided or weighted."""
     plain = replace(options, group_column=None, time_column=None)
@@ -126,7 +125,9 @@ def _check_names(
     if broken := {cell for cell in parts if any(map(is_broken, parts[cell]))}:
         for table in tables.values():
             for row in (row for row, cell in enumerate(table.cells) if cell in broken):
-                raise DataError(f"{table.data.name}, line {table.data.places[row]}: {BROKEN_LABEL}")
+                raise DataError(
+                    f"{place_of(table.data.name, table.data.places[row])}: {BROKEN_LABEL}"
+                )
 
 
 def _blank_reading(table: LabelledTable, options: ReadOptions, has_several: bool) -> str | None:
@@ -138,7 +139,9 @@ def _blank_reading(table: LabelledTable, options: ReadOptions, has_several: bool
         return options.blank_labels
     if table.is_finished and () in distinct:
         return NO_LABEL
-    return NO_LABEL if has_several and not _stops_short(table.cells) else UNLABELED
+    # doccano exports every text, whether or not anybody has come to it.
+    is_unfinished = table.roles.table.form.startswith(DOCCANO) or _stops_short(table.cells)
+    return NO_LABEL if has_several and not is_unfinished else UNLABELED
 
 
 def _stops_short(cells: list[Cell]) -> bool:

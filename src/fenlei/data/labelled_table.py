@@ -14,7 +14,7 @@ from fenlei.tables.columns import Roles, assign_roles, find_column
 from fenlei.tables.formats import class_folders
 from fenlei.tables.grid import is_blank
 from fenlei.tables.label_columns import MissingLabelsError
-from fenlei.tables.opening import open_table
+from fenlei.tables.opening import TableSource, open_table
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import ABSENT, Row, Table, cell_text
 from fenlei.task import names_of
@@ -34,7 +34,7 @@ class LabelledTable:
 
 
 def read_table(
-    source: Any, options: ReadOptions, train: Roles | None, *, is_train: bool
+    source: TableSource, options: ReadOptions, train: Roles | None, *, is_train: bool
 ) -> LabelledTable:
     """`train` is how the train split was read, if this is another beside it."""
     with open_table(source, options, labelled=True) as table:
@@ -59,7 +59,7 @@ def read_table(
     )
     if is_train:
         data = _with_facts(data, roles, rows, options)
-    is_finished = roles.are_flags or is_vector or getattr(table, "is_finished", False)
+    is_finished = roles.are_flags or is_vector or table.is_finished
     return LabelledTable(data, cells, roles, is_vector, is_finished)
 
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from pathlib import Path
 
 from fenlei.errors import DataError
+from fenlei.tables.archives import AnyPath
 from fenlei.tables.grid import NUMBER
 from fenlei.tables.source import open_source
 
@@ -49,8 +49,8 @@ _FIRST_NUMBER = {"class.txt": 0, "classes.txt": 1}
 
 
 def class_names(
-    folder: Path, labels: set[str], settle: Callable[[], int | None]
-) -> tuple[Path, int, dict[str, str]] | None:
+    folder: AnyPath, labels: set[str], settle: Callable[[], int | None]
+) -> tuple[AnyPath, int, dict[str, str]] | None:
     """If the labels are numbers: the list in `folder`, its first number, and each label's name.
 
     `settle` is asked for the first number where the labels could count from 0 or from 1.
