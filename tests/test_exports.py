@@ -208,6 +208,7 @@ def test_data_frames(make):
 def test_pandas_columns_of_mixed_objects():
     frame = pd.DataFrame({"text": ["涨", 12, "跌"], "label": [["a", "b"], "cd", ("a",)]})
     assert read(frame) == [("涨", ("a", "b")), ("12", ("cd",)), ("跌", ("a",))]
+    assert read(frame.assign(label=[1, None, 2])) == [("涨", "1"), ("跌", "2")]
 
 
 def test_parquet_times_are_read_and_written_back_whole(tmp_path):

@@ -49,7 +49,7 @@ class Member:
     def is_dir(self) -> bool:
         return self.info is None
 
-    def iterdir(self) -> Iterator["Member"]:
+    def iterdir(self) -> Iterator["AnyPath"]:
         return iter(self.children.values())
 
     def open(self, mode: str = "rb") -> IO[bytes]:

@@ -47,7 +47,7 @@ def table_from_grid(name: str, form: str, rows: Iterable[Row], options: ReadOpti
 
 def is_blank(cells: Sequence[Any]) -> bool:
     for cell in cells:  # noqa: SIM110 - this runs once a row, and `all` is slower
-        if cell_text(cell).strip():
+        if (cell if type(cell) is str else cell_text(cell)).strip():
             return False
     return True
 

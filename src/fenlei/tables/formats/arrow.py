@@ -55,6 +55,8 @@ def _from_pandas(frame: Any, name: str) -> Table:
         frame = frame.reset_index(allow_duplicates=True)
     columns = []
     for _, column in frame.items():
+        if column.dtype.kind == "f" and column.hasnans:  # whole numbers, made floats by a gap
+            column = column.convert_dtypes()
         cells = zip(column.astype(object), column.isna(), strict=True)
         columns.append([None if is_missing else _plain(cell) for cell, is_missing in cells])
     is_named = list(frame.columns) != list(range(len(columns)))
