@@ -18,7 +18,7 @@ _BINARY = {
         rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|BM.{4}\0{4}": "an image",
         rb"RIFF.{4}(WAVE|AVI )|ID3[\x02-\x04]|\0.{3}ftyp|OggS\0": "sound or video",
         rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]": "a 7z, RAR, zstd or tar archive",
-        rb"PK\x03\x04|PAR1\x15|\xd0\xcf\x11\xe0": "a packed workbook, Parquet file or Office document",
+        rb"PK\x03\x04|PAR1\x15|\xd0\xcf\x11\xe0": "a packed zip, Parquet or Office file",
         rb"SQLite format 3\0": "an SQLite database",
         rb"\x80[\x02-\x05]|\x93NUMPY": "a pickle or a NumPy array",
         rb"\{\\rtf1": "an RTF document",
