@@ -100,23 +100,27 @@ def test_starting_from_a_saved_model_with_new_labels_and_tokens(tmp_path, encode
     data = (["鑫淼垚焱", "主队夺冠", "股市大涨"] * 10, ["A新类", "体育", "财经"] * 10)
     still = {"epochs": 1, "learning_rate": 1e-9, "embedder_rate": 1e-9}
     still |= {"int8": False} if name == "bert" else {}
-    with pytest.warns(fenlei.FenleiWarning, match="too few rows"):
+    with pytest.warns(fenlei.FenleiWarning, match="may forget|To learn"):
         kept = fenlei.train(data, init_from=tmp_path / "old", settings=still)
         moved = fenlei.train(
             data, init_from=tmp_path / "old", settings={"epochs": 30, "patience": 30}
         )
-    assert kept.labels == ["A新类", "体育", "财经"]
+    assert kept.labels == ["A新类", *old.labels]
+    assert kept.manifest.calibration.temperature == old.manifest.calibration.temperature
     if name != "capsule-a":  # whose classes compete for votes, so that each depends on the rest
         columns = [old.labels.index(label) for label in kept.labels[1:]]
         expected = old.logits(TEST[0])[0][:, columns]
         np.testing.assert_allclose(kept.logits(TEST[0])[0][:, 1:], expected, atol=1e-3)
     if name != "bert":
-        assert moved.predict(data[0][:3]) == kept.labels
+        assert moved.predict(data[0][:3]) == data[1][:3]
 
 
 def test_a_start_that_cannot_serve_is_refused(cli, ngram_folder, textcnn_folder):
     flags = ("train", "sample", "--out", "m", "--init-from")
-    assert cli(*flags, ngram_folder).refused("no weights.safetensors")
+    assert cli(*flags, ngram_folder, "--set", "c=1").refused("keeps its settings")
+    assert cli(*flags, ngram_folder, "--labels", "a,b").refused("only labelled rows")
+    fenlei.load(textcnn_folder).save("slim", slim=True)
+    assert cli(*flags, "slim").refused("no weights.safetensors")
     assert cli(*flags, textcnn_folder, "--model", "dpcnn").refused("holds textcnn")
     assert cli(*flags, textcnn_folder, "--set", "tokens=word").refused("text.tokens")
     assert cli(*flags, textcnn_folder, "--set", "filters=7").refused("differs in shape")

@@ -39,7 +39,7 @@ class Inspector:
         self._data = data
         self._task, self._labels = data.task, data.task.labels
         self._targets = data.task.targets(data.labels)
-        self._features = Features.fit(data.texts, Ngrams(), len(self._labels))
+        self._features = Features.fit(data.texts, (), Ngrams(), len(self._labels))
         self._rows = self._features.of(data.texts, self._targets)
 
     def suspects(self, families: Ints, ignored: list[int], progress: Progress) -> list[Suspect]:

@@ -55,7 +55,7 @@ class QuickModels:
         if not 0 < room < linear.size:
             return linear
         table, labels = len(linear.candidate.model.bundle.files[LINEAR]), len(job.task.labels)
-        ngrams = (room - (linear.size - table) - 1000 - 4 * labels) // (4 + 2 * labels)
+        ngrams = (room - (linear.size - table) - 1000 - 4 * labels) // (6 + 2 * labels)
         self.linear = self.linear.configure({"max_weights": max(100, int(ngrams)) * labels})
         return self._add_linear("smaller ngram", replace(job, recipe=self.linear)) or linear
 

@@ -113,6 +113,23 @@ class DataRecord(Frozen):
     first_class: int | None = None  # the number of the first name in a list of classes
 
 
+class Profile(Frozen):
+    """What a model's texts and answers were like when it was trained. It holds no text.
+
+    Each list is the quantiles of a figure at `inference.familiarity.LEVELS`. The first two figures
+    are of training and dev texts, and the rest of dev texts alone.
+    """
+
+    lengths: list[float]  # in characters
+    letters: list[float]  # the share of a text that is in a spaced script, such as English
+    strength: list[float]  # of the strongest label, in the first member's logits
+    likeness: list[float]  # the three, joined; familiarity is a text's rank by it
+    certainty: list[float]  # of the answer
+    rows: int  # of dev
+    right: float | None  # the share of them answered wholly rightly; None if none had a true label
+    shares: dict[str, float]  # the share of them that was given each label
+
+
 class Probe(Frozen):
     text: str
     probabilities: list[float]
@@ -168,6 +185,7 @@ class Manifest(Frozen):
     distillation: Distillation | None = None
     notes: list[str] = []  # what training decided or could not know, for the card
     credits: list[str] = []  # for the word vectors that it holds or started from
+    profile: Profile | None = None
     probes: list[Probe] = []
     versions: dict[str, str]
     files: dict[FileName, str] = {}

@@ -59,7 +59,7 @@ def blend(
     # It answers as its first member, which may have been calibrated and scored on far more rows.
     own = first.model.manifest
     task = replace(job.task, calibration=Calibration(thresholds=own.calibration.thresholds))
-    model = finished(bundle.amend(data=own.data), task, own.scores, job)
+    model = finished(bundle.amend(data=own.data, profile=own.profile), task, own.scores, job)
     return replace(first, model=model, dev=(logits, known))
 
 

@@ -16,6 +16,7 @@ from fenlei.data.dataset import Dataset, Splits
 from fenlei.errors import some, warn
 from fenlei.evaluation.metrics import headline_score, score
 from fenlei.fitting.job import Job
+from fenlei.fitting.profiling import profile_of
 from fenlei.inference.model import Model, open_scorer, with_record
 from fenlei.inference.scorer import Scored, Scorer
 from fenlei.progress import Progress
@@ -52,6 +53,7 @@ class Candidate:
         dev = dev or scorer.score_rows(job.dev.texts, job.progress)
         task = job.task.calibrated(dev[0], job.targets(job.dev))
         scores = score(task.outcomes(job.dev.labels, *dev)).summary()
+        bundle = bundle.amend(profile=profile_of(bundle, scorer, task, dev, job))
         return cls.judged(finished(bundle, task, {"dev": scores}, job, scorer), dev, job)
 
     @classmethod

@@ -1,12 +1,13 @@
 """What a linear model reads of a text: its n-grams, and perhaps its words' vectors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from fenlei.arrays import Floats, Targets
+from fenlei.arrays import Floats, Ints, Targets
 from fenlei.lexicon import Lexicon
 from fenlei.text.dictionary import Dictionary, WordFeaturizer
 from fenlei.text.ngrams import NgramFeaturizer, NgramSpec
@@ -24,11 +25,16 @@ class Features:
     lexicon: Lexicon | None = None
 
     @classmethod
-    def fit(cls, texts: list[str], settings: Ngrams, label_count: int) -> Self:
-        normalizer = Normalizer.fit(texts)
-        spec = _spec(settings, is_spaced(normalizer.chunks(texts)))
+    def fit(cls, texts: list[str], pool: Sequence[str], settings: Ngrams, label_count: int) -> Self:
+        """The pool only adds n-grams, so one that is foreign costs the labelled `texts` nothing."""
+        normalizer = Normalizer.fit([*texts, *pool])
+        spec = _spec(settings, is_spaced(normalizer.chunks(texts or pool)))
         most = max(1, settings.max_weights // label_count)
-        return cls(normalizer, NgramFeaturizer.fit(spec, normalizer.chunks(texts), most))
+        ngrams = NgramFeaturizer.fit(spec, normalizer.chunks(texts), most)
+        if pool:
+            more = NgramFeaturizer.fit(spec, normalizer.chunks(pool), most - len(ngrams.buckets))
+            ngrams = NgramFeaturizer(spec, np.union1d(ngrams.buckets, more.buckets))
+        return cls(normalizer, ngrams)
 
     def with_words(self, texts: list[str], lexicon: Lexicon) -> Self:
         words = WordFeaturizer.fit(Dictionary(lexicon.words), self.normalizer.chunks(texts))
@@ -59,3 +65,9 @@ def _spec(settings: Ngrams, spaced: bool) -> NgramSpec:
         words=words if settings.word_ngrams == "auto" else settings.word_ngrams,
         length=settings.length,
     )
+
+
+def ngram_counts(*parts: Rows) -> Ints:
+    """How many of these texts hold each n-gram, as a model stores it for later updates."""
+    counts = sum(np.bincount(one.ngrams.indices, minlength=one.ngrams.shape[1]) for one in parts)
+    return np.minimum(counts, 0xFFFF).astype(np.uint16)

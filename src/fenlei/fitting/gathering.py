@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+from fenlei.bundle.storage import Bundle
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.label_names import LabelNames, read_label_names
-from fenlei.data.reader import Data, as_splits, with_held_out
+from fenlei.data.reader import Data, as_splits, reading_like, with_held_out
 from fenlei.data.splits import check_trainable, warn_of_weaknesses
 from fenlei.data.streams import Pool, beside, read_pool
 from fenlei.errors import EmptyPoolError, SettingsError, some, warn
 from fenlei.fitting.job import Job, Runtime
 from fenlei.fitting.recipes import balance_advice
+from fenlei.fitting.updating import update_job
 from fenlei.tables.options import ReadOptions
 from fenlei.zoo.recipe import Preset, Recipe
 from fenlei.zoo.registry import NGRAM
@@ -55,6 +57,25 @@ def gather(
         if unlabeled is not None:
             raise
     return replace(job, pool=pool, label_words=names), splits
+
+
+def gather_update(
+    run: Runtime,
+    recipe: Recipe,
+    options: ReadOptions,
+    data: Data | Splits | None,
+    dev: Data | None,
+    start: Bundle,
+) -> tuple[Job, Splits]:
+    """The new rows are read as the old ones were. They may all have one label."""
+    if data is None:
+        raise SettingsError("`init_from=` needs labelled rows to learn from.")
+    if not (recipe.needs_torch and start.manifest.task.is_exclusive):
+        options = reading_like(start.manifest.data, start.manifest.task, options)
+    given = with_held_out(as_splits(data, options, run.progress), options, run.progress, dev=dev)
+    if len(set(given.train.label_counts()) - set(start.manifest.labels)) > 1:
+        check_trainable(given.train)
+    return update_job(run, recipe, given, start)
 
 
 def _check_rows(rows: Dataset, names: dict[str, str], chosen: Preset) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from fenlei.data.vectors import read_lexicon
 from fenlei.errors import DataError, some
 from fenlei.evaluation.metrics import headline_score
 from fenlei.fitting.candidate import Candidate, finished, new_bundle
-from fenlei.fitting.features import Features
+from fenlei.fitting.features import Features, ngram_counts
 from fenlei.fitting.job import Job, emphasis_of
+from fenlei.fitting.profiling import profile_of
+from fenlei.inference.model import open_scorer
 from fenlei.lexicon import built_in
-from fenlei.task import Calibration
 from fenlei.training.linear.fit import Choice, Judged, LinearTrainer
 from fenlei.training.linear.parts import Rows, Weights
 from fenlei.training.linear.self_training import Pool
@@ -35,15 +37,16 @@ def fit(job: Job) -> Candidate:
         rows = features.of(data.texts, job.targets(data))
         rows = replace(rows, soft_targets=job.soft_targets, emphasis=emphasis_of(data))
         trainer = _trainer(job, features)
+    bundle_of = partial(_bundle, features, rows, trainer)
     if not len(data):
         return _from_names(job, features, trainer, rows)
     if folds is None and job.dev.texts == data.texts:  # no row could be held out
         choice = trainer.usual(rows)
-        return Candidate.of(_bundle(job, features, trainer.solve(rows, choice), choice), job)
+        return Candidate.of(bundle_of(job, trainer.solve(rows, choice), choice), job)
     if folds is None:
         weights, judged = trainer.fit(rows, features.of(job.dev.texts, job.targets(job.dev)))
         notes = _verdict(job, judged, job.dev, "On dev")
-        return Candidate.of(_bundle(job, features, weights, judged.choice, notes), job)
+        return Candidate.of(bundle_of(job, weights, judged.choice, notes), job)
     job.progress.note(f"Judging by cross-validation, then learning from all {len(data):,} rows")
     judged, held = trainer.cross_validate(rows, folds), data.take(np.flatnonzero(folds >= 0))
     notes, weights = (
@@ -51,17 +54,17 @@ def fit(job: Job) -> Candidate:
         trainer.solve(rows, judged.choice),
     )
     if job.is_dev_given:
-        return Candidate.of(_bundle(job, features, weights, judged.choice, notes), job)
+        return Candidate.of(bundle_of(job, weights, judged.choice, notes), job)
     counts = {"train_rows": len(data), "dev_rows": len(held), "folds": int(folds.max()) + 1}
     whole = replace(job, train=data, dev=held, record=job.record.model_copy(update=counts))
-    bundle = _bundle(whole, features, weights, judged.choice, notes)
+    bundle = bundle_of(whole, weights, judged.choice, notes)
     known = np.array([bool(text.strip()) for text in held.texts])
     return Candidate.of(bundle, whole, (judged.logits * known[:, None], known)).on_part(held, job)
 
 
 def _features(job: Job, data: Dataset) -> Features:
     texts = [*data.texts, *job.pool]
-    features = Features.fit(texts, job.recipe.section(Ngrams), len(job.task.labels))
+    features = Features.fit(data.texts, job.pool, job.recipe.section(Ngrams), len(job.task.labels))
     if not (job.pool or job.recipe.has(WordVectors)):
         return features
     if job.vectors is None:
@@ -99,12 +102,14 @@ def _from_names(job: Job, features: Features, trainer: LinearTrainer, rows: Rows
             "Give `labels=` a table with a few words for each, or label some rows."
         )
     choice = trainer.usual(rows)
-    bundle = _bundle(job, features, trainer.solve(rows, choice), choice)
-    task = replace(
-        job.task, calibration=Calibration(temperature=_GUESSED_TEMPERATURE, noise=_GUESSED_NOISE)
-    )
-    nothing = np.zeros((0, len(task.labels))), np.zeros(0, bool)
-    return Candidate(finished(bundle, task, {}, job), nothing, 0.0, np.zeros(1))
+    bundle = _bundle(features, rows, trainer, job, trainer.solve(rows, choice), choice)
+    guessed = {"temperature": _GUESSED_TEMPERATURE, "noise": _GUESSED_NOISE}
+    task = replace(job.task, calibration=job.task.calibration.model_copy(update=guessed))
+    scorer, texts = open_scorer(bundle, job.threads), job.pool[:: len(job.pool) // 2000 + 1]
+    sample = replace(job, dev=Dataset(list(texts), [task.labels[0]] * len(texts)))
+    profile = profile_of(bundle, scorer, task, scorer.logits(list(texts)), sample)
+    model = finished(bundle.amend(profile=profile), task, {}, job, scorer)
+    return Candidate(model, scorer.logits([]), 0.0, np.zeros(1))
 
 
 def _verdict(job: Job, judged: Judged, held: Dataset, where: str) -> list[str]:
@@ -127,7 +132,13 @@ def _verdict(job: Job, judged: Judged, held: Dataset, where: str) -> list[str]:
 
 
 def _bundle(
-    job: Job, features: Features, weights: Weights, choice: Choice, notes: Sequence[str] = ()
+    features: Features,
+    rows: Rows,
+    trainer: LinearTrainer,
+    job: Job,
+    weights: Weights,
+    choice: Choice,
+    notes: Sequence[str] = (),
 ) -> Bundle:
     spec, words, lexicon = features.ngrams.spec, features.words, features.lexicon
     chosen = {"char_ngrams": spec.characters, "word_ngrams": spec.words} | choice
@@ -136,10 +147,12 @@ def _bundle(
         update={"pool_rows": len(job.pool) * bool(choice["pool_weight"])}
     )
     job = replace(job, recipe=job.recipe.configure(chosen), record=record)
+    pool = [trainer.pool.rows] if trainer.pool and choice["pool_weight"] else []
     arrays: dict[str, Any] = {
         "buckets": features.ngrams.buckets,
         "weights": np.ascontiguousarray(weights.ngrams, np.float16),
         "bias": weights.bias,
+        "counts": ngram_counts(rows, *pool),
     }
     files = {NORMALIZER: features.normalizer.to_bytes()}
     facts = {"notes": list(notes)}

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from fenlei.bundle.manifest import WEIGHTS
-from fenlei.bundle.storage import Bundle, is_for_training
+from fenlei.bundle.storage import Bundle
 from fenlei.config import flatten
 from fenlei.errors import SettingsError, some
 from fenlei.extras import has_extra, require_extra
@@ -25,14 +24,18 @@ Chosen = TypeVar("Chosen", bound=Preset)
 
 
 def configured(base: Chosen, settings: Mapping[str, Any], encoder: StrPath | None = None) -> Chosen:
-    chosen = base.configure(settings)
-    if encoder is not None:
-        if not chosen.has(Pretrained):
-            raise SettingsError(f"{chosen.name} takes no `encoder=`. Add `model='bert'`, for one.")
-        chosen = chosen.configure({"encoder.name": str(encoder)})
+    chosen = _with_encoder(base.configure(settings), encoder)
     if chosen.needs_torch:
         require_extra("train", f"Training {chosen.name}")
     return chosen
+
+
+def _with_encoder(chosen: Chosen, encoder: StrPath | None) -> Chosen:
+    if encoder is None:
+        return chosen
+    if not chosen.has(Pretrained):
+        raise SettingsError(f"{chosen.name} takes no `encoder=`. Add `model='bert'`, for one.")
+    return chosen.configure({"encoder.name": str(encoder)})
 
 
 def balance_advice(chosen: Preset) -> str | None:
@@ -59,22 +62,20 @@ def default_recipe() -> tuple[Recipe, str]:
 def continuing(
     start: Bundle, name: str | None, settings: Mapping[str, Any], encoder: StrPath | None
 ) -> Recipe:
-    """The saved model's network, with training settings to suit the new data."""
-    if not (recipe := RECIPES.get(start.manifest.recipe)):
-        raise SettingsError(
-            f"`init_from=` holds a {start.manifest.recipe} of several models. Give one of them: "
-            f"its subfolder {' or '.join(start.manifest.scorer.members)}."
-        )
-    if name and name.lower() != recipe.name:
-        raise SettingsError(f"`init_from=` holds {recipe.name}, not {name}. Leave out `model=`.")
-    if not any(map(is_for_training, start.files)):
-        raise SettingsError(
-            f"The {recipe.name} model given to `init_from=` has no {WEIGHTS} to start from. Give a "
-            "network that was saved without `slim=`."
-        )
+    """The saved model's recipe, with training settings to suit the new data.
+
+    That of a blend which no recipe made is its first member's.
+    """
+    held = start.manifest.recipe
+    if name and name.lower() != held:
+        raise SettingsError(f"`init_from=` holds {held}, not {name}. Leave out `model=`.")
+    if not (recipe := RECIPES.get(held)):
+        return continuing(start.members()[0], None, settings, encoder)
+    if not recipe.needs_torch and (settings or encoder):
+        raise SettingsError(f"An update of {held} keeps its settings. Leave out `settings=`.")
     saved = flatten(start.manifest.settings)
     base = recipe.configure({k: v for k, v in saved.items() if not k.startswith(_CHOSEN_AFRESH)})
-    recipe = configured(base, settings, encoder)
+    recipe = _with_encoder(base.configure(settings), encoder)
     before, after = flatten(base.settings()), flatten(recipe.settings())
     if changed := [k for k in before if k.endswith(_TOKEN_FIELDS) and before[k] != after[k]]:
         raise SettingsError(f"{some(changed)} must stay as in the model given to `init_from=`.")

@@ -31,6 +31,10 @@ class Blend(Scorer):
     def hands_on(self, texts: list[str]) -> Bools:
         return self._members[0][1].certainty(self._ask(0, texts)[0]) < self._stages[0].threshold
 
+    @property
+    def lead(self) -> Scorer:
+        return self._members[0][0].lead
+
     def embed(self, texts: list[str]) -> Floats | None:
         """Those of its first network, or else of its first member that has any."""
         scorers = sorted((scorer for scorer, _ in self._members), key=lambda one: one.is_exact)

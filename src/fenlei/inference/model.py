@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from fenlei.arrays import Bools, Floats
-from fenlei.bundle.manifest import MANIFEST, Manifest
+from fenlei.bundle.manifest import MANIFEST, Manifest, Profile
 from fenlei.bundle.storage import Bundle, damaged, read_bundle, slimmed, write_bundle
 from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
 from fenlei.files import StrPath
 from fenlei.inference.blend import Blend
 from fenlei.inference.explain import Explanation, explain
+from fenlei.inference.familiarity import familiarity, likeness, shapes, strengths
 from fenlei.inference.linear import LexicalScorer, LinearScorer
 from fenlei.inference.network import EncoderScorer, NetworkScorer
-from fenlei.inference.scorer import Scorer
+from fenlei.inference.scorer import Scored, Scorer
 from fenlei.task import Answer, Choice
 
 _SCORERS: dict[str, Callable[..., Scorer]] = {
@@ -54,15 +55,21 @@ class Model:
         return not self.task.is_exclusive
 
     def predict(
-        self, texts: Iterable[str], *, min_score: float = 0.0, threshold: float | None = None
+        self,
+        texts: Iterable[str],
+        *,
+        min_score: float = 0.0,
+        threshold: float | None = None,
+        min_familiarity: float = 0.0,
     ) -> list[Any]:
         """Each text's label; None where the model abstains or scores below `min_score`.
 
         A multi-label model gives a list of labels for each text, best first, and perhaps empty.
-        `threshold` replaces its own thresholds, which `min_score` can only raise.
+        `threshold` replaces its own thresholds, which `min_score` can only raise. It abstains on a
+        text whose `familiarity` is below `min_familiarity`.
         """
-        choice = self.task.checked(Choice(1, min_score, threshold))
-        return self.task.predict(*self.logits(texts), choice)
+        choice = checked(self, Choice(1, min_score, threshold, min_familiarity))
+        return self.task.predict(*if_familiar(self, _checked(texts), choice), choice)
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Calibrated probabilities, (texts, labels)."""
@@ -75,10 +82,15 @@ class Model:
         top_k: int = 1,
         min_score: float = 0.0,
         threshold: float | None = None,
+        min_familiarity: float = 0.0,
     ) -> list[Answer]:
         """Each text's label with its score and the `top_k` best labels."""
-        choice = self.task.checked(Choice(top_k, min_score, threshold))
-        return self.task.answers(*self.logits(texts), choice)
+        choice = checked(self, Choice(top_k, min_score, threshold, min_familiarity))
+        return self.task.answers(*if_familiar(self, _checked(texts), choice), choice)
+
+    def familiarity(self, texts: Iterable[str]) -> Floats:
+        """For each text, the share of dev texts that were less like the training data than it."""
+        return familiarity_of(self, _checked(texts))
 
     def embed(self, texts: Iterable[str]) -> Floats:
         """The vectors that the model classifies, (texts, dim); of a blend, its first network's."""
@@ -152,6 +164,40 @@ def load(folder: StrPath, *, threads: int | None = None) -> Model:
             f"library behaves differently here. Evaluate it again; it was saved with {versions}."
         )
     return model
+
+
+def recorded(model: Model) -> Profile:
+    if model.manifest.profile is None:
+        raise FenleiError(
+            "This model has no record of what its texts were like, as fenlei 0.1.0 kept none. "
+            "Train it again to judge familiarity or drift."
+        )
+    return model.manifest.profile
+
+
+def checked(model: Model, choice: Choice) -> Choice:
+    """Refuse, before any work, a choice that this model cannot honour."""
+    if choice.min_familiarity:
+        recorded(model)
+    return model.task.checked(choice)
+
+
+def familiarity_of(model: Model, texts: list[str], scored: Scored | None = None) -> Floats:
+    """`scored` is the model's logits for the texts, if they are at hand."""
+    profile, lead = recorded(model), model.scorer.lead
+    logits, known = scored if scored and lead is model.scorer else lead.logits(texts)
+    found = likeness(profile, strengths(model.task, logits), *shapes(lead.normalizer, texts))
+    return familiarity(profile, found * known)
+
+
+def if_familiar(
+    model: Model, texts: list[str], choice: Choice, scored: Scored | None = None
+) -> Scored:
+    """The texts' logits, with those too unfamiliar for the choice marked as not read."""
+    logits, known = scored = scored or model.scorer.logits(texts)
+    if choice.min_familiarity:
+        known = known & (familiarity_of(model, texts, scored) >= choice.min_familiarity)
+    return logits, known
 
 
 def as_model(model: Model | StrPath, threads: int | None = None) -> Model:

@@ -44,6 +44,11 @@ class Scorer(ABC):
         """Which texts go past its first member, if it has members."""
         return None
 
+    @property
+    def lead(self) -> "Scorer":
+        """The one that reads every text: itself, or its first member."""
+        return self
+
     def slices(self, texts: Sequence[str]) -> Iterator[slice]:
         """`batch_texts` at a time; a slow scorer gets fewer of longer texts."""
         size = self.batch_texts

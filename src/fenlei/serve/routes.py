@@ -14,7 +14,7 @@ from fastapi import FastAPI, Request, Response
 
 from fenlei.errors import FenleiError
 from fenlei.inference.explain import MOST_OCCLUSIONS, Explanation
-from fenlei.inference.model import Model
+from fenlei.inference.model import Model, checked, if_familiar
 from fenlei.inference.scorer import Scored
 from fenlei.serve import schemas
 from fenlei.serve.batcher import Batcher, work_of
@@ -53,10 +53,10 @@ def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batche
     async def predict(request: Request) -> Response:
         """An answer for each text, as `fenlei predict` gives it in JSON."""
         asked = parse(schemas.Predict, request.state.body)
-        choice = model.task.checked(Choice(**asked.model_dump(exclude={"texts"})))
+        choice = checked(model, Choice(**asked.model_dump(exclude={"texts"})))
 
         def reply(scored: Scored) -> Response:
-            answers = model.decide(*scored, **vars(choice))
+            answers = model.task.answers(*if_familiar(model, asked.texts, choice, scored), choice)
             return json_reply({"answers": [answer.to_dict() for answer in answers]})
 
         return await batcher.score(counted("texts", asked.texts), reply)

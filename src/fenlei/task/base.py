@@ -82,6 +82,16 @@ class Task(ABC):
         """This kind of task for other labels, uncalibrated."""
         return cls(labels, Calibration())
 
+    def with_labels(self, labels: list[str]) -> Self:
+        """With its calibration, in which a label that is new gets the others' median."""
+
+        def widened(values: list[float] | None) -> list[float] | None:
+            own = dict(zip(self.labels, values or (), strict=False))
+            return values and [own.get(label, float(np.median(values))) for label in labels]
+
+        fields = {key: widened(getattr(self.calibration, key)) for key in ("thresholds", "offsets")}
+        return type(self)(labels, self.calibration.model_copy(update=fields))
+
     @abstractmethod
     def conform(self, rows: Sequence[Label], source: str) -> Sequence[Label]:
         """Rows' labels in this task's form. `source` is named if they have no such form."""

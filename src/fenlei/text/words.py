@@ -21,7 +21,7 @@ for _first, _last in (
     _LETTERS[_first : _last + 1] = True
 
 
-def _is_letter(codes: Ints) -> Bools:
+def is_letter(codes: Ints) -> Bools:
     return _LETTERS.take(codes, mode="clip")
 
 
@@ -29,7 +29,7 @@ def is_spaced(chunks: Iterable[Characters]) -> bool:
     """Whether the texts are mostly in a script with spaces between its words, as English is."""
     letters = others = 0
     for chunk in chunks:
-        count = np.count_nonzero(_is_letter(chunk.codes))
+        count = np.count_nonzero(is_letter(chunk.codes))
         letters += int(count)
         others += int(np.count_nonzero(chunk.codes != SPACE) - count)
     return letters > 3 * others  # a Chinese character says about as much as three letters
@@ -37,7 +37,7 @@ def is_spaced(chunks: Iterable[Characters]) -> bool:
 
 def spaced_words(characters: Characters) -> tuple[Ints, Ints]:
     """Starts and ends of each run of letters, and of every other character but the space."""
-    letter = _is_letter(characters.codes)
+    letter = is_letter(characters.codes)
     joined = letter[:-1] & letter[1:]
     solid = characters.codes != SPACE
     return np.flatnonzero(solid[1:] & ~joined) + 1, np.flatnonzero(solid[:-1] & ~joined) + 1
@@ -45,7 +45,7 @@ def spaced_words(characters: Characters) -> tuple[Ints, Ints]:
 
 def letter_runs(codes: Ints) -> tuple[Ints, Ints]:
     """Starts and ends of each run of letters, in codes that start and end with a space."""
-    letter = _is_letter(codes)
+    letter = is_letter(codes)
     edges = np.flatnonzero(letter[1:] != letter[:-1]) + 1
     return edges[::2], edges[1::2]
 

@@ -19,9 +19,10 @@ from fenlei.errors import SettingsError
 from fenlei.files import StrPath
 from fenlei.fitting.candidate import with_scores
 from fenlei.fitting.fit import fit
-from fenlei.fitting.gathering import gather
+from fenlei.fitting.gathering import gather, gather_update
 from fenlei.fitting.job import Runtime
 from fenlei.fitting.recipes import configured, continuing, default_recipe
+from fenlei.fitting.updating import update
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
@@ -74,7 +75,14 @@ def train(
     options = ReadOptions.of(
         reading, group_column=group_column, time_column=time_column, weight_column=weight_column
     )
-    job, splits = gather(run, chosen, options, data, dev, unlabeled, labels)
+    if start and isinstance(chosen, Recipe):
+        if unlabeled is not None or labels is not None:
+            raise SettingsError(
+                "`init_from=` takes only labelled rows: no `unlabeled=` or `labels=`."
+            )
+        job, splits = gather_update(run, chosen, options, data, dev, start)
+    else:
+        job, splits = gather(run, chosen, options, data, dev, unlabeled, labels)
     if weight_column and not job.train.weights:
         raise SettingsError("`weight_column=` needs data with columns: a file or a data frame.")
     progress.note(
@@ -83,9 +91,11 @@ def train(
     if not isinstance(chosen, Recipe):
         slim = slim or bool(chosen.section(Constraints).max_size)
         return search(chosen, job, splits, started, partial(_save, out=out, slim=slim))
-    job = replace(job, start=start, resume=resume, vectors=Path(vectors) if vectors else None)
     checkpoint = Path(f"{Path(out).resolve()}.checkpoint") if out and chosen.needs_torch else None
-    result = with_scores(fit(replace(job, checkpoint=checkpoint)).model, job, splits)
+    job = replace(
+        job, checkpoint=checkpoint, resume=resume, vectors=Path(vectors) if vectors else None
+    )
+    result = update(job, splits) if start else with_scores(fit(job).model, job, splits)
     _save(result, out, slim)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)

@@ -148,6 +148,7 @@ def _identity(job: Job, recipe: Recipe) -> dict[str, object]:
         "model": recipe.name,
         "seed": job.seed,
         "training data": job.train.sha256(),
+        **({"weights": hash(tuple(job.train.weights))} if job.train.weights else {}),
         "dev data": job.dev.sha256(),
         "vectors": job.vectors and [job.vectors.name, job.vectors.stat().st_size],
         "init_from": job.start and job.start.manifest.files,

@@ -1,0 +1,127 @@
+"""Keeping a model right: corrections, a new label, and strange texts.
+
+    python benchmarks/upkeep.py DATA [--split dev]
+
+Results go to `results/upkeep.jsonl`. With `--split dev`, for tuning, they are only printed.
+"""
+
+import argparse
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measure import record
+from rivals import read
+
+import fenlei
+from fenlei.data.dataset import Dataset, Splits
+
+ROWS = 200
+Results = Iterator[tuple[dict[str, Any], dict[str, Any]]]
+
+
+def is_right(model: fenlei.Model, rows: Dataset) -> Any:
+    return np.array(model.predict(rows.texts)) == np.array(rows.labels)
+
+
+def without(rows: Dataset, labels: list[str], *, keep: bool = False) -> Dataset:
+    return rows.take(np.flatnonzero(np.isin(rows.labels, labels) == keep))
+
+
+def corrections(data: Path, split: str, work: Path) -> Results:
+    """The new rows come from the first half of dev. The second half calibrates the old model."""
+    splits = read(data / "thucnews-titles")
+    order = np.random.default_rng(0).permutation(len(splits.dev))
+    fresh, dev = map(splits.dev.take, np.split(order, 2))
+    scored = splits.test if split == "test" else dev
+    for name in ("ngram", "lexical", "fast"):
+        old = fenlei.train(Splits(splits.train, dev), name, work / name, threads=1)
+        wrong = np.flatnonzero(~is_right(old, fresh))
+        for kind, rows in (("ordinary rows", range(ROWS)), ("its mistakes", wrong[:ROWS])):
+            started = time.perf_counter()
+            new = fenlei.train(taught := fresh.take(rows), init_from=work / name, threads=1)
+            figures = {
+                "seconds": time.perf_counter() - started,
+                "learned": is_right(new, taught).mean(),
+                "before": is_right(old, scored).mean(),
+                "after": is_right(new, scored).mean(),
+            }
+            yield {"task": "corrections", "model": name, "rows": kind}, figures
+
+
+def new_label(data: Path, split: str, work: Path) -> Results:
+    splits = read(data / "toutiao")
+    scored, found = getattr(splits, split), {0: [], ROWS: []}
+    spare, train = splits.train.take(range(3000)), splits.train.take(range(3000, len(splits.train)))
+    for label in splits.train.task.labels[::4]:
+        old = fenlei.train(without(train, [label]), "lexical", work / "m", threads=1)
+        own, others = without(scored, [label], keep=True), without(scored, [label])
+        for count, results in found.items():
+            is_own = np.array(spare.labels) == label
+            rows = spare.take([*np.flatnonzero(is_own)[:ROWS], *np.flatnonzero(~is_own)[:count]])
+            new = fenlei.train(rows, init_from=work / "m", threads=1)
+            pairs = ((new, own), (old, others), (new, others))
+            results.append([is_right(*pair).mean() for pair in pairs])
+    for count, results in found.items():
+        figures = dict(zip(("learned", "before", "after"), np.mean(results, axis=0), strict=True))
+        rows = f"a new label, and {count or 'no'} others"
+        yield {"task": "corrections", "model": "lexical", "rows": rows}, figures
+
+
+def strange_texts(data: Path, split: str, work: Path) -> Results:
+    splits = read(data / "toutiao")
+    own, labels = getattr(splits, split), splits.train.task.labels
+    sets = {name: getattr(read(data / name), split).texts for name in ("agnews", "waimai")}
+    sets = {"toutiao": own.texts, **sets, "agnews, cut": [text[:28] for text in sets["agnews"]]}
+
+    def refused(model: fenlei.Model, texts: list[str]) -> float:
+        return model.predict(texts, min_familiarity=0.05).count(None) / len(texts)
+
+    for name in ("ngram", "lexical"):
+        model = fenlei.train(Splits(splits.train, splits.dev), name, threads=1)
+        figures = {title: refused(model, texts) for title, texts in sets.items()}
+        unseen = []
+        for pair in zip(labels[::2], labels[1::2], strict=True):
+            rest = Splits(without(splits.train, [*pair]), without(splits.dev, [*pair]))
+            model = fenlei.train(rest, name, threads=1)
+            unseen.append(refused(model, without(own, [*pair], keep=True).texts))
+        yield {"task": "strange", "model": name}, figures | {"unseen classes": np.mean(unseen)}
+
+
+def longer_texts(data: Path, split: str, work: Path) -> Results:
+    splits, reviews = read(data / "duee"), "".join(read(data / "waimai").dev.texts)
+    model, texts = (
+        fenlei.train(Splits(splits.train, splits.dev), "ngram"),
+        getattr(splits, split).texts,
+    )
+    longer = [text + reviews[10 * row :][:100] for row, text in enumerate(texts)]
+    is_lost = np.array([not labels for labels in model.predict(longer)])
+    is_flagged = model.familiarity(longer) < 0.05
+    yield {"task": "longer"}, {"lost": is_lost.mean(), "flagged": is_flagged[is_lost].mean()}
+
+
+TASKS = (corrections, new_label, strange_texts, longer_texts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--split", choices=("dev", "test"), default="test")
+    parser.add_argument("--only", default=",".join(task.__name__ for task in TASKS))
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", fenlei.FenleiWarning)
+    for task in (task for task in TASKS if task.__name__ in arguments.only.split(",")):
+        with tempfile.TemporaryDirectory() as work:
+            for key, figures in task(arguments.data, arguments.split, Path(work)):
+                if arguments.split == "test":
+                    record("upkeep", key, figures)
+                else:
+                    print(key, figures, flush=True)
+
+
+if __name__ == "__main__":
+    main()
