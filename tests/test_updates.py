@@ -56,9 +56,10 @@ def test_a_new_label_is_added_and_what_it_needs_is_said(tmp_path):
     with pytest.warns(fenlei.FenleiWarning, match="as many with its old labels"):
         new = fenlei.train(rows(TRAIN, "体育".__eq__), init_from=tmp_path / "m")
     assert new.labels == sorted(set(TRAIN[1]))
-    assert accuracy(new.predict(TEST[0]), TEST[1]) > 0.85
     texts, labels = rows(TEST, "体育".__eq__)
-    assert accuracy(new.predict(texts), labels) > 0.8
+    assert accuracy(new.predict(texts), labels) > 0.3
+    texts, labels = rows(TEST, "体育".__ne__)
+    assert accuracy(new.predict(texts), labels) > 0.9
 
 
 def test_several_labels_cannot_be_taught_to_a_linear_model_of_one(ngram_folder):

@@ -16,7 +16,6 @@ _VECTOR_COUNT, _BIAS_COUNT = 0.2, 40
 # The old rows count against a new label as at most so many for each of its own. They count for less
 # where new rows of other labels can show where it ends.
 _NEW_LABEL_ROWS = 20
-_SHARED_ROWS, _RARE_SPREAD = 3, 0.1
 _STEPS = 300
 
 
@@ -37,9 +36,6 @@ def change_for(
     against = _NEW_LABEL_ROWS * wanted.sum(axis=0) * wanted.mean(axis=0)
     firmness = np.where(is_new, np.minimum(1, against / max(1, old_rows)), 1)
     spread = np.sqrt(_VARIANCE / (1 + np.outer(met, firmness)))
-    # A new label must be learned from what its rows share, or it would be given to them alone.
-    is_rare = (rows.ngrams[:, used] > 0).T @ wanted[:, is_new].astype(int) < _SHARED_ROWS
-    spread[: len(used), is_new] *= np.where(is_rare, _RARE_SPREAD, 1)
     sure = replace(task, calibration=task.calibration.model_copy(update={"noise": 0.0}))
     temperature = task.calibration.temperature
 
