@@ -1,0 +1,93 @@
+// A page of texts that the model puts under one label, confirmed at once.
+import { $, element, fill } from "./elements.js";
+import { guard, step } from "./keys.js";
+import { say } from "./language.js";
+import { button, empty, hints, path, tags, textOf, undoButton } from "./parts.js";
+import { createPicker } from "./picker.js";
+import { client, decide, items, names, renewed, state, undo, watch } from "./session.js";
+
+const node = $("view-page"), gate = guard(node), picker = createPicker(choose);
+const actions = element("div.actions");
+let page = null; // {label, rows, unticked}; rows is null while they load
+
+const ticked = () => (page.rows ?? []).filter(({ id }) => !page.unticked.has(id));
+const labelsFor = ({ suggested }) => (state.several && suggested?.includes(page.label) ? suggested : [page.label]);
+
+async function choose(label) {
+  const own = (page = { label, rows: null, unticked: new Set() });
+  picker.clear();
+  draw();
+  own.rows = await items("page", { client, label });
+  if (page === own) draw();
+}
+
+function leave() {
+  page = null;
+  draw();
+}
+
+async function confirm(event) {
+  if (!page.rows || !gate.allows(event)) return;
+  const own = page, choices = ticked().map((item) => [item, labelsFor(item)]);
+  const restore = () => {
+    page = own;
+    if (node.hidden) location.hash = "page";
+    else draw();
+  };
+  const what = say("didPage", { count: choices.length, name: path(own.label) });
+  if (choices.length && !(await gate.during(() => decide(choices, what, restore)))) return;
+  if (page === own) choose(own.label);
+}
+
+function row(item) {
+  const onchange = ({ target }) => {
+    page.unticked[target.checked ? "delete" : "add"](item.id);
+    drawActions();
+  };
+  const onclick = (event) => node.ariaBusy === "true" && event.preventDefault();
+  const box = element("input", { type: "checkbox", checked: !page.unticked.has(item.id), onchange, onclick });
+  return element("li", {}, element("label", {}, box, element("span.words", {}, textOf(item)), state.several && element("span.tags", {}, tags(labelsFor(item)))));
+}
+
+function drawActions() {
+  const count = ticked().length;
+  fill(actions, undoButton(), button("", say("otherLabel"), "Esc", leave),
+    button(".primary", count ? say("confirmCount", { count }) : say("nextPage"), "Enter", confirm));
+}
+
+function draw() {
+  if (node.hidden) return;
+  if (!page) {
+    fill(node, empty(say("pageWhich"), say(state.model.ready ? "pageHow" : "noSuggestion")), picker.node);
+    picker.show();
+    return picker.focus();
+  }
+  const list = page.rows?.length ? element("ul.panel.rows", {}, page.rows.map(row))
+    : page.rows ? empty(say("pageEmpty"), say("pageEmptyHow")) : empty(say("loading"));
+  const heading = element("div.heading", {}, element("h2", {}, tags([page.label])), element("span.soft", {}, say("untick")));
+  fill(node, heading, list, element("div.controls", {}, actions), hints(["↑ ↓", "hintMove"], ["Space", "hintToggle"]));
+  drawActions();
+  gate.shown();
+  scrollTo(0, 0);
+  node.querySelector("input")?.focus({ preventScroll: true });
+}
+
+async function enter() {
+  if (page && !names().includes(page.label)) page = null;
+  const own = page;
+  draw();
+  if (!own?.rows) return;
+  own.rows = (await gate.during(() => renewed(own.rows))).filter((item) => !item.labels && !item.skipped);
+  if (page === own) draw();
+}
+
+function press(name, event) {
+  const action = { ArrowLeft: !picker.hasText() && undo, Enter: page && confirm, Escape: page && leave }[name];
+  if (!action) return page ? step(node, "input", name) : picker.press(name, event);
+  action(event);
+  return true;
+}
+
+watch((areLabelsNew) => areLabelsNew && !node.hidden && enter());
+
+export const batch = { enter, press };

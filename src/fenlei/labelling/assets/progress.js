@@ -1,0 +1,58 @@
+// How far the work has come, and taking its results away.
+import { curve } from "./curve.js";
+import { $, element, fill } from "./elements.js";
+import { number, percent, say } from "./language.js";
+import { notify } from "./notices.js";
+import { path } from "./parts.js";
+import { ask, download } from "./requests.js";
+import { insist, state, undecided, watch } from "./session.js";
+
+const SLOW = { timeout: 600_000 }; // both go through every text
+
+function drawEstimate({ estimate, curve: points }) {
+  if (!estimate) return fill($("estimate"), element("p.soft", {}, say("noEstimate")));
+  const interval = say("interval", { low: percent(estimate.low), high: percent(estimate.high) });
+  fill($("estimate"),
+    element("p.figure", {}, element("b", {}, percent(estimate.accuracy)), element("span.soft", {}, interval)),
+    points.length > 1 && curve(points),
+    element("p.soft", {}, say("estimateHow", estimate)));
+}
+
+function drawCounts({ labels }) {
+  const most = Math.max(1, ...labels.map(({ count }) => count));
+  fill($("counts"), labels.map(({ name, count }) =>
+    element("li", { "--share": percent(count / most) }, element("span", { title: path(name) }, path(name)), element("i"), element("data", {}, number(count)))));
+  $("counts").ariaLabel = say("counts");
+  $("left").textContent = say("left", { left: undecided(), skipped: state.skipped });
+}
+
+export function drawProgress() {
+  const { model } = state;
+  document.title = `${state.file} · fenlei`;
+  $("file").textContent = state.file;
+  $("reading").textContent = state.reading;
+  $("done").textContent = say("done", state);
+  $("share").style.setProperty("--share", `${(100 * state.labelled) / (state.texts || 1)}%`);
+  $("suspects").hidden = !state.review;
+  $("suspects").textContent = state.review > 99 ? "99+" : state.review;
+  const status = model.busy ? "modelBusy" : !model.ready ? "modelNone" : model.rows ? "modelReady" : "modelNames";
+  $("model").textContent = model.problem ?? say(status, model);
+  $("model").dataset.status = status;
+  $("save").disabled = !model.ready;
+  drawEstimate(state);
+  drawCounts(state);
+}
+
+function offerResult(id, request, describe) {
+  $(id).onclick = async () => {
+    if ($(id).ariaBusy === "true") return;
+    $(id).ariaBusy = true;
+    const result = await insist(request);
+    $(id).ariaBusy = false;
+    if (result) notify("result", describe(result));
+  };
+}
+
+offerResult("export", () => download("api/export", SLOW), (name) => say("exported", { name }));
+offerResult("save", () => ask("api/model", { body: {}, ...SLOW }), (saved) => say("modelSaved", saved));
+watch(drawProgress);

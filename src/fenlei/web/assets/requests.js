@@ -1,0 +1,39 @@
+// Requests with the key and a time limit. A failure is an Error; its status is 0 if no answer came.
+import { say } from "./language.js";
+
+const TIMEOUT_MS = 15_000;
+
+export const hasKey = () => Boolean(sessionStorage.getItem("key"));
+export const keepKey = (key) => sessionStorage.setItem("key", key);
+
+const failure = (message, status) => Object.assign(new Error(message), { status });
+
+function unanswered() {
+  throw failure(say("unreachable"), 0);
+}
+
+async function call(route, { body, timeout = TIMEOUT_MS } = {}) {
+  const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem("key") ?? ""));
+  const reply = await fetch(route, {
+    method: body ? "POST" : "GET",
+    headers: { ...(key && { Authorization: `Bearer ${key}` }), ...(body && { "Content-Type": "application/json" }) },
+    body: body && JSON.stringify(body),
+    cache: "no-store",
+    signal: AbortSignal.timeout(timeout),
+  }).catch(unanswered);
+  if (reply.ok) return reply;
+  const { error } = await reply.json().catch(() => ({}));
+  throw failure(error ?? say("status", { status: reply.status }), reply.status);
+}
+
+export const ask = async (route, options) => (await call(route, options)).json().catch(unanswered);
+
+/** Saves the reply as a file, and gives its name. */
+export async function download(route, options) {
+  const reply = await call(route, options), link = document.createElement("a");
+  link.href = URL.createObjectURL(await reply.blob().catch(unanswered));
+  link.download = decodeURIComponent(reply.headers.get("Content-Disposition").split("''")[1]);
+  link.click();
+  setTimeout(URL.revokeObjectURL, 60_000, link.href);
+  return link.download;
+}
