@@ -136,6 +136,13 @@ def test_a_threshold_reaches_the_workers(ray, tmp_path):
     assert read(tmp_path / "out")["labels"] == model.predict(["今天3号"], threshold=0) != [[]]
 
 
+def test_unfamiliar_texts_get_no_label_on_the_workers(ray, tmp_path, ngram):
+    texts = [ROWS[0][0], "主队夺冠" * 100]
+    source = write(tmp_path / "a.txt", "\n".join(texts))
+    fenlei.predict_on_ray(ngram, source, tmp_path / "out", min_familiarity=0.01)
+    assert read(tmp_path / "out")["label"] == [ngram.predict(texts)[0], None]
+
+
 def test_long_ids_with_gaps_pass_through_arrow_batches(ray, ngram):
     table = pa.table({"id": [2**60 + 1, None], "text": ["涨", "跌"]})
     rows = ray.data.from_arrow(table).map_batches(

@@ -1,4 +1,5 @@
 from fenlei.audit.checkup import Checkup as Checkup
+from fenlei.audit.drift import Drift as Drift
 from fenlei.data.catalog import get_dataset as get_dataset
 from fenlei.errors import FenleiError as FenleiError
 from fenlei.errors import FenleiWarning as FenleiWarning
@@ -14,6 +15,7 @@ from fenlei.task import Answer as Answer
 from fenlei.workflows.check import check as check
 from fenlei.workflows.compare import compare as compare
 from fenlei.workflows.distill import distill as distill
+from fenlei.workflows.drift import drift as drift
 from fenlei.workflows.estimator import TextClassifier as TextClassifier
 from fenlei.workflows.evaluate import evaluate as evaluate
 from fenlei.workflows.predict import embed_file as embed_file

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import fenlei
-from fenlei.cli import check, distill, evaluate, experiments, listings, predict, serve, train
+from fenlei.cli import check, distill, drift, evaluate, experiments, listings, predict, serve, train
 from fenlei.cli.terminal import console, with_flags
 from fenlei.errors import FenleiError, FenleiWarning
 
@@ -26,6 +26,7 @@ for _command in (
     predict.predict,
     predict.embed,
     evaluate.explain,
+    drift.drift,
     experiments.compare,
     experiments.reproduce,
     distill.distill,

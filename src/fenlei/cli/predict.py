@@ -14,7 +14,7 @@ from fenlei.cli.options import AsJson, ModelFolder, Threads, reads_data
 from fenlei.cli.terminal import TerminalProgress, one_line
 from fenlei.data.streams import TextStream
 from fenlei.errors import SettingsError
-from fenlei.inference.model import Model
+from fenlei.inference.model import Model, checked
 from fenlei.prediction.cluster.ray_session import LOCAL
 from fenlei.prediction.output import answer_stream, texts_for, write_answers, written
 from fenlei.tables.writers import json_line, write_json_lines
@@ -52,6 +52,9 @@ def predict(
     threshold: Annotated[
         float | None, Option(help="Of a multi-label model: give every label at least this likely.")
     ] = None,
+    min_familiarity: Annotated[
+        float, Option(help="Give no label to a text stranger than all but this share of dev texts.")
+    ] = 0.0,
     as_json: AsJson = False,
     threads: Threads = None,
     ray: Annotated[
@@ -63,7 +66,7 @@ def predict(
     **reading: Any,
 ) -> None:
     """Label texts. Prints label, score and text, one line per text, in order."""
-    choice = Choice(top_k, min_score, threshold)
+    choice = Choice(top_k, min_score, threshold, min_familiarity)
     if ray is not None:
         if not sources or output is None or as_json:
             raise SettingsError("--ray needs --input FILES and --output FOLDER, and no --json.")
@@ -87,7 +90,7 @@ def predict(
     if bool(texts) == (source is not None):
         raise SettingsError("Give either texts or --input FILE; --input - reads standard input.")
     model = fenlei.load(folder, threads=threads)
-    model.task.checked(choice)
+    checked(model, choice)
     progress = TerminalProgress(bars=output is not None or not sys.stdout.isatty())
     opened: AbstractContextManager[TextStream] = nullcontext(TextStream.of(texts or []))
     if source is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 import safetensors.numpy
 
-from fenlei.arrays import Floats, Ints, offsets_of
+from fenlei.arrays import Bools, Floats, Ints, offsets_of
 from fenlei.bundle.manifest import LEXICON, LINEAR, LexicalSpec, LinearSpec
 from fenlei.bundle.storage import Bundle
 from fenlei.inference.scorer import CharacterScorer
@@ -32,6 +32,14 @@ class LinearScorer(CharacterScorer):
         columns, starts, ends = self._featurizer.occurrences(text)
         values = np.bincount(counts.col, counts.data)[columns] / np.bincount(columns)[columns]
         return _spread(text, starts, ends, self._weights[columns] @ direction * values / norms[0])
+
+    def has_met(self, words: list[str]) -> Bools:
+        """Whether every n-gram that lies inside the word has a column."""
+        text = self.normalizer([" ".join(words)])
+        columns, starts, ends = self._featurizer.occurrences(text)
+        spaces = offsets_of(text.codes == SPACE)  # before each code, so its word's number from 1
+        is_new = (columns == 0) & (spaces[starts] == spaces[ends.clip(max=len(text.codes))])
+        return ~np.isin(np.arange(1, len(words) + 1), spaces[starts[is_new]])
 
 
 class LexicalScorer(LinearScorer):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.arrays import Floats
+from fenlei.arrays import Bools, Floats
 from fenlei.bundle.manifest import GRAPH, TOKENIZER, VOCABULARY
 from fenlei.bundle.storage import Bundle
 from fenlei.inference.scorer import CharacterScorer
@@ -50,6 +50,13 @@ class NetworkScorer(CharacterScorer):
         ]
         return np.concatenate(vectors)[: len(texts)]
 
+    def has_met(self, words: list[str]) -> Bools:
+        """Whether each of the word's tokens is in the vocabulary."""
+        sequences = self._featurizer(self.normalizer(words))
+        token_ids, mask = sequences.pad(np.arange(len(sequences.starts)))
+        unknown = ((token_ids[:, :, 0] == 0) * mask).sum(axis=1, keepdims=True, dtype=np.float32)
+        return sequences.combine(unknown)[:, 0] == 0
+
     def _run(self, output: str, chunk: Characters) -> Floats:
         sequences = self._featurizer(chunk)
         batches = list(sequences.by_length(_BATCH_TOKENS, padded=self._padded))
@@ -63,6 +70,7 @@ class NetworkScorer(CharacterScorer):
 class EncoderScorer(NetworkScorer):
     batch_texts = 512
     is_slow = True
+    has_met = CharacterScorer.has_met  # its tokenizer spells any word from smaller pieces
 
     def _read(self, bundle: Bundle, spec: Any) -> Callable[[Characters], Sequences]:
         from fenlei.text.subwords import SubwordFeaturizer

@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 
-from fenlei.arrays import Bools, Floats
+from fenlei.arrays import Bools, Floats, offsets_of, sum_runs
 from fenlei.bundle.manifest import NORMALIZER
 from fenlei.bundle.storage import Bundle
 from fenlei.progress import Progress
@@ -39,6 +39,12 @@ class Scorer(ABC):
     def contributions(self, text: Characters, direction: Floats) -> Floats:
         """What each code of one text adds to `logits @ direction`."""
         raise NotImplementedError
+
+    def has_met(self, words: list[str]) -> Bools:
+        """Whether it has weights for all of each normalised word; here, for each character."""
+        letters = self.normalizer(list("".join(words)))
+        lengths = np.fromiter(map(len, words), np.int64, len(words))
+        return ~sum_runs(~self.normalizer.has_known(letters), offsets_of(lengths))
 
     def hands_on(self, texts: list[str]) -> Bools | None:
         """Which texts go past its first member, if it has members."""

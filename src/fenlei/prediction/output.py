@@ -1,6 +1,6 @@
 """A model's answers to a file's rows, and the columns that they add to it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import Row
 from fenlei.tables.writers import holds_lists
 from fenlei.task import Answer, Choice
+
+Listener = Callable[[list[Answer]], None]  # hears each chunk's answers
 
 
 class AnswerColumns:
@@ -56,17 +58,19 @@ def texts_for(
 
 
 def answer_stream(
-    model: Model, stream: TextStream, choice: Choice
+    model: Model, stream: TextStream, choice: Choice, listener: Listener | None = None
 ) -> Iterator[tuple[Row, str, Answer]]:
     for rows, texts in stream.chunks():
         answers = model.answers(texts, **vars(choice))
+        if listener:
+            listener(answers)
         yield from zip(rows, texts, answers, strict=True)
 
 
 def write_answers(
-    model: Model, stream: TextStream, output: Path, choice: Any, _: object = None
+    model: Model, stream: TextStream, output: Path, choice: Choice, listener: Listener | None = None
 ) -> None:
-    """`choice` is a `Choice`. `PartWriter` still passes one more argument, which is not used."""
     columns = AnswerColumns(model, choice, holds_lists=holds_lists(output))
-    rows = ((row, columns.cells(answer)) for row, _, answer in answer_stream(model, stream, choice))
+    answered = answer_stream(model, stream, choice, listener)
+    rows = ((row, columns.cells(answer)) for row, _, answer in answered)
     write_copy(output, stream.roles, columns.added, rows, prefix="predicted_")

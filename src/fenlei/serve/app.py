@@ -33,8 +33,8 @@ def create_app(model: Model, limits: Limits, key: str | None = None) -> FastAPI:
     )
     metrics = Metrics()
     batcher = Batcher(model, limits.max_wait, metrics)
-    add_model_routes(app, model, limits, batcher)
-    add_upload_route(app, model)
+    add_model_routes(app, model, limits, batcher, metrics)
+    add_upload_route(app, model, metrics)
     _add_own_routes(app, batcher, metrics)
     for kind in (FenleiError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)

@@ -7,7 +7,6 @@ keeps large replies off the event loop. The decorators only describe them.
 import hashlib
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -19,14 +18,17 @@ from fenlei.inference.scorer import Scored
 from fenlei.serve import schemas
 from fenlei.serve.batcher import Batcher, work_of
 from fenlei.serve.limits import Limits, Refusal
+from fenlei.serve.metrics import Metrics
 from fenlei.serve.replies import json_reply, ranked_reply
 from fenlei.serve.schemas import body_of, parse
-from fenlei.task import Choice
+from fenlei.task import Answer, Choice
 
 _ALL_LABELS = schemas.Parameters(top_k=None)
 
 
-def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batcher) -> None:
+def add_model_routes(
+    app: FastAPI, model: Model, limits: Limits, batcher: Batcher, metrics: Metrics
+) -> None:
     description = _describe(model, limits)
 
     def post(path: str, asked: type[schemas.Asked], reply: Any) -> Callable[[Any], Any]:
@@ -41,13 +43,24 @@ def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batche
             )
         return texts
 
+    async def answered(
+        texts: list[str], choice: Choice, reply: Callable[[Scored, list[Answer]], Response]
+    ) -> Response:
+        def answer(scored: Scored) -> tuple[Response, list[Answer]]:
+            answers = model.task.answers(*if_familiar(model, texts, choice, scored), choice)
+            return reply(scored, answers), answers
+
+        response, answers = await batcher.score(texts, answer)
+        metrics.count(answers)  # only now, as a batch that fails is run again
+        return response
+
     @post("/", schemas.Classify, list[list[schemas.Ranked]])
     async def classify(request: Request) -> Response:
         """Hugging Face's text-classification protocol: a list for each text, best label first."""
         asked = parse(schemas.Classify, request.state.body)
         texts = [asked.inputs] if isinstance(asked.inputs, str) else counted("inputs", asked.inputs)
-        reply = partial(ranked_reply, model, asked.parameters or _ALL_LABELS)
-        return await batcher.score(texts, reply)
+        how = asked.parameters or _ALL_LABELS
+        return await answered(texts, Choice(), lambda scored, _: ranked_reply(model, how, scored))
 
     @post("/v1/predict", schemas.Predict, schemas.Answers)
     async def predict(request: Request) -> Response:
@@ -55,11 +68,10 @@ def add_model_routes(app: FastAPI, model: Model, limits: Limits, batcher: Batche
         asked = parse(schemas.Predict, request.state.body)
         choice = checked(model, Choice(**asked.model_dump(exclude={"texts"})))
 
-        def reply(scored: Scored) -> Response:
-            answers = model.task.answers(*if_familiar(model, asked.texts, choice, scored), choice)
+        def reply(_: Scored, answers: list[Answer]) -> Response:
             return json_reply({"answers": [answer.to_dict() for answer in answers]})
 
-        return await batcher.score(counted("texts", asked.texts), reply)
+        return await answered(counted("texts", asked.texts), choice, reply)
 
     @post("/v1/explain", schemas.Explain, Explanation)
     async def explain(request: Request) -> Response:

@@ -39,6 +39,12 @@ class Predict(Embed):
     threshold: float | None = Field(
         None, ge=0, le=1, description="Replaces a multi-label model's own thresholds."
     )
+    min_familiarity: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="Give no label to a text stranger than all but this share of dev texts.",
+    )
 
 
 class Explain(Asked):

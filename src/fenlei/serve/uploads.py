@@ -14,13 +14,15 @@ from fastapi import FastAPI, Query, Request, Response
 
 from fenlei.errors import FenleiError, FenleiWarning
 from fenlei.inference.model import Model
+from fenlei.prediction.output import texts_for, write_answers
 from fenlei.progress import Bounded, OutOfTime, Progress
 from fenlei.serve import limits
 from fenlei.serve.limits import Refusal, too_busy
+from fenlei.serve.metrics import Metrics
 from fenlei.serve.replies import spelled
 from fenlei.tables.options import Reading
 from fenlei.tables.source import suffix_of
-from fenlei.workflows.predict import predict_file
+from fenlei.task import Choice
 
 Format = Literal["csv", "tsv", "jsonl", "xlsx", "parquet"]
 
@@ -41,7 +43,7 @@ class _Notes(Progress):
         self.lines.append(message)
 
 
-def add_upload_route(app: FastAPI, model: Model) -> None:
+def add_upload_route(app: FastAPI, model: Model, metrics: Metrics) -> None:
     busy = asyncio.Lock()
 
     @app.post(
@@ -74,10 +76,13 @@ def add_upload_route(app: FastAPI, model: Model) -> None:
             header=header,
         )
         async with busy:  # it has a thread of its own, so that short requests need not wait
-            return await asyncio.to_thread(_label, model, request.state.body, name, format, reading)
+            body = request.state.body
+            return await asyncio.to_thread(_label, model, metrics, body, name, format, reading)
 
 
-def _label(model: Model, body: bytes, name: str, form: str | None, reading: Reading) -> Response:
+def _label(
+    model: Model, metrics: Metrics, body: bytes, name: str, form: str | None, reading: Reading
+) -> Response:
     suffix = suffix_of(Path(name))
     form = form or _SAME_FORMAT.get(suffix, "csv")
     notes = _Notes()
@@ -94,7 +99,8 @@ def _label(model: Model, body: bytes, name: str, form: str | None, reading: Read
         source.write_bytes(body)
         progress = Bounded(notes, time.monotonic() + limits.FILE_SECONDS)
         try:
-            predict_file(model, source, output, progress=progress, **reading)
+            with texts_for(model, source, reading, progress) as stream:
+                write_answers(model, stream, output, Choice(), metrics.count)
         except FenleiError as error:
             raise Refusal(422, public(error)) from None
         except OutOfTime:

@@ -9,7 +9,7 @@ import numpy as np
 from fenlei.data.reader import Tables, reading_like
 from fenlei.extras import require_extra
 from fenlei.files import StrPath, staged_file
-from fenlei.inference.model import Model, as_model
+from fenlei.inference.model import Model, as_model, checked
 from fenlei.prediction.cluster.ray_session import LOCAL
 from fenlei.prediction.output import texts_for, write_answers
 from fenlei.progress import SILENT, Progress
@@ -26,12 +26,13 @@ def predict_file(
     top_k: int = 1,
     min_score: float = 0.0,
     threshold: float | None = None,
+    min_familiarity: float = 0.0,
     progress: Progress = SILENT,
     **reading: Unpack[Reading],
 ) -> None:
     """Copy a file's rows to `output`, in the format of its ending, adding `label` and `score`."""
     model = as_model(model)
-    choice = model.task.checked(Choice(top_k, min_score, threshold))
+    choice = checked(model, Choice(top_k, min_score, threshold, min_familiarity))
     check_output(Path(output))
     with texts_for(model, path, reading, progress) as stream:
         write_answers(model, stream, Path(output), choice)
@@ -77,6 +78,7 @@ def predict_on_ray(
     top_k: int = 1,
     min_score: float = 0.0,
     threshold: float | None = None,
+    min_familiarity: float = 0.0,
     threads: int = 1,
     progress: Progress = SILENT,
     **reading: Unpack[Reading],
@@ -90,7 +92,7 @@ def predict_on_ray(
     from fenlei.prediction.cluster.driver import answer_files
 
     model = as_model(model)
-    choice = model.task.checked(Choice(top_k, min_score, threshold))
+    choice = checked(model, Choice(top_k, min_score, threshold, min_familiarity))
     options = reading_like(model.manifest.data, model.task, ReadOptions.of(reading))
     how: dict[str, Any] = {"address": address, "format": format, "threads": threads}
     return answer_files(model, files, output, options, progress, choice=choice, **how)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from fenlei.bundle.storage import slimmed
 from fenlei.errors import DataError, suggest
-from fenlei.inference.model import Model, load
+from fenlei.inference.model import Model, checked, load
 from fenlei.prediction.output import AnswerColumns
 from fenlei.tables.copies import distinct
 from fenlei.tables.table import cell_text
@@ -30,11 +30,12 @@ class BatchPredictor:
         top_k: int = 1,
         min_score: float = 0.0,
         threshold: float | None = None,
+        min_familiarity: float = 0.0,
         threads: int | None = 1,
     ) -> None:
         self._model = on_worker(model, threads)
         self._text_column = text_column
-        self._choice = self._model.task.checked(Choice(top_k, min_score, threshold))
+        self._choice = checked(self._model, Choice(top_k, min_score, threshold, min_familiarity))
         self._columns = AnswerColumns(self._model, self._choice, holds_lists=True)
 
     def __call__(self, batch: Any) -> Any:

@@ -45,7 +45,7 @@ def answer_files(
     size = _CHUNKS_IN_A_PART * model.scorer.batch_texts
     with staged_folder(Path(output)) as staged, ray_session(address):
         parts = _parts(paths, {"options": options, "size": size, "ending": format})
-        reports = _answer(parts, model, threads, (staged, choice, None))
+        reports = _answer(parts, model, threads, staged, choice)
         rows = dict(_followed(reports, sum(path.stat().st_size for path in paths), progress))
         for leftover in staged.glob(".*.partial"):  # of a killed worker
             leftover.unlink()
@@ -105,7 +105,9 @@ def _parts(paths: Sequence[Path], how: dict[str, Any]) -> Any:
     return files.map_batches(read_parts, batch_size=1, fn_kwargs=how, num_cpus=0, compute=readers)
 
 
-def _answer(parts: Any, model: Model, threads: int, writing: tuple[Any, ...]) -> Iterator[Report]:
+def _answer(
+    parts: Any, model: Model, threads: int, folder: Path, choice: Choice
+) -> Iterator[Report]:
     import ray.data
 
     if not 1 <= threads <= _cores():
@@ -114,7 +116,7 @@ def _answer(parts: Any, model: Model, threads: int, writing: tuple[Any, ...]) ->
     answered = parts.map_batches(
         PartWriter,
         batch_size=None,
-        fn_constructor_args=(stored, threads, *writing),
+        fn_constructor_args=(stored, threads, folder, choice),
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=_cores() // threads),
         num_cpus=threads,
     )

@@ -20,6 +20,7 @@ from fenlei.tables.columns import Roles
 from fenlei.tables.formats.parquet import types_of
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.table import Row
+from fenlei.task import Choice
 
 Batch = dict[str, Any]
 
@@ -70,11 +71,9 @@ def _parts_of(path: Path, options: ReadOptions, size: int, pattern: str) -> Iter
 class PartWriter:
     """Lives as long as its worker, so the model is loaded once."""
 
-    def __init__(
-        self, model: Any, threads: int, folder: Path, top_k: int, min_score: float
-    ) -> None:
+    def __init__(self, model: Any, threads: int, folder: Path, choice: Choice) -> None:
         self._model = on_worker(model, threads)
-        self._folder, self._top_k, self._min_score = folder, top_k, min_score
+        self._folder, self._choice = folder, choice
 
     def __call__(self, batch: Batch) -> Iterator[Batch]:
         for part in map(pickle.loads, batch["packed"]):
@@ -93,7 +92,7 @@ class PartWriter:
                         f"{self._folder.parent}: a worker cannot see it. Put `output=` on storage "
                         "that every machine mounts at the same path."
                     )
-                write_answers(self._model, stream, path, self._top_k, self._min_score)
+                write_answers(self._model, stream, path, self._choice)
             except FenleiError as fault:
                 return Report(fault=fault)
             return _with(part.report, heard)

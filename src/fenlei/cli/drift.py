@@ -1,0 +1,45 @@
+"""`fenlei drift`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import fenlei
+from fenlei.cli.options import AsJson, ModelFolder, Threads, one_or_all, reads_data
+from fenlei.cli.terminal import TerminalProgress, console, table
+from fenlei.tables.writers import json_line
+
+_ROWS = 10
+
+
+@reads_data
+def drift(
+    folder: ModelFolder,
+    *,
+    sources: Annotated[
+        list[Path],
+        Option("--input", metavar="FILE", help="New texts; repeatable; - is standard input."),
+    ],
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None,
+    as_json: AsJson = False,
+    threads: Threads = None,
+    **reading: Any,
+) -> None:
+    """Say whether new texts are still like the training data, and estimate the accuracy on them."""
+    progress, model = TerminalProgress(), fenlei.load(folder, threads=threads)
+    found = fenlei.drift(model, one_or_all(sources), report=report, progress=progress, **reading)
+    if report:
+        progress.note(f"Wrote {report}")
+    if as_json:
+        sys.stdout.write(json_line(found.to_dict()))
+        return
+    show = console().print
+    show(found.verdict(), style="bold")
+    show("\n".join(found.remarks()))
+    for headings, rows in found.tables().values():
+        if len(rows) > _ROWS:
+            rows[_ROWS:] = [[f"... {len(rows) - _ROWS:,} more"]]
+        if rows:
+            show("", table(headings, rows))
