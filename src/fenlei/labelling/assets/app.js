@@ -21,6 +21,7 @@ function route() {
   for (const name of Object.keys(views)) $(`view-${name}`).hidden = name !== current;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${current}` ? "page" : null;
   document.activeElement.blur(); // Enter now belongs to the view, not to its link
+  scrollTo(0, 0);
   views[current].enter();
 }
 

@@ -44,7 +44,7 @@ function row(item) {
     page.unticked[target.checked ? "delete" : "add"](item.id);
     drawActions();
   };
-  const onclick = (event) => node.ariaBusy === "true" && event.preventDefault();
+  const onclick = () => node.ariaBusy !== "true"; // ticks hold still while they are being saved
   const box = element("input", { type: "checkbox", checked: !page.unticked.has(item.id), onchange, onclick });
   return element("li", {}, element("label", {}, box, element("span.words", {}, textOf(item)), state.several && element("span.tags", {}, tags(labelsFor(item)))));
 }

@@ -75,7 +75,7 @@ export function createCard(onDecide, onClose) {
     chosen = new Set(isEdited ? [...chosen].filter((name) => names().includes(name)) : proposal());
     if (!isSame || before !== JSON.stringify([item.id, [...chosen]])) gate.shown();
     fill(text, element(isSame ? "span" : "span.fresh", {}, textOf(item))).classList.toggle("long", item.text.length > LONG_TEXT);
-    if (!isSame) text.scrollTop = 0;
+    if (!isSame) for (const box of onClose ? [text] : [text, window]) box.scrollTo(0, 0); // the new text must be in sight
     picker.show(item.ranking ?? [], chosen);
     drawFacts();
     drawActions();

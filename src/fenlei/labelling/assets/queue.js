@@ -7,8 +7,8 @@ import { client, decide, items, renewClient, renewed, state, undecided, undo, wa
 
 const AHEAD = 2;
 
-/** `fetchMore(count)` gives items, `isOpen(item)` says if one still needs deciding, `ending()` shows the end. */
-function createQueue(name, { fetchMore, isOpen, ending }) {
+/** `fetchMore(count)` gives items, `stillOpen(items)` gives afresh those still to decide, `ending()` shows the end. */
+function createQueue(name, { fetchMore, stillOpen, ending }) {
   const node = $(`view-${name}`), card = createCard(settle);
   let held = [], fetching = null, decided = new Set();
 
@@ -45,8 +45,8 @@ function createQueue(name, { fetchMore, isOpen, ending }) {
 
   /** Brings the held texts up to date, as labels, the model or another view may have moved on. */
   async function refresh() {
-    const fresh = new Map((await renewed([...held])).map((item) => [item.id, item]));
-    held = held.map((item) => fresh.get(item.id) ?? item).filter(isOpen);
+    const asked = [...held], fresh = asked.length ? await stillOpen(asked) : [];
+    held = held.flatMap((item) => (asked.some(({ id }) => id === item.id) ? fresh.filter(({ id }) => id === item.id) : item));
     topUp();
     draw();
   }
@@ -60,7 +60,8 @@ function createQueue(name, { fetchMore, isOpen, ending }) {
 
   let before = {};
   watch((areLabelsNew) => {
-    const hasModelCome = state.model.ready && !before.model?.ready;
+    const hasModelCome = state.model.ready && !state.model.busy && held.some((item) => !item.suggested)
+      && JSON.stringify(state.model) !== JSON.stringify(before.model);
     const isEndStale = !held.length && ["review", "labelled"].some((field) => state[field] !== before[field]);
     before = state;
     if (!node.hidden && (areLabelsNew || hasModelCome || isEndStale)) refresh();
@@ -76,7 +77,7 @@ function createQueue(name, { fetchMore, isOpen, ending }) {
 
 export const one = createQueue("one", {
   fetchMore: (count) => items("next", { client, count }),
-  isOpen: (item) => !item.labels && !item.skipped,
+  stillOpen: async (held) => (await renewed(held)).filter((item) => !item.labels && !item.skipped),
   ending(enter) {
     const count = undecided(), again = button(".primary", say("again"), null, () => enter(renewClient()));
     const exporting = button(".primary", say("export"), null, () => $("export").click());
@@ -87,6 +88,6 @@ export const one = createQueue("one", {
 
 export const review = createQueue("review", {
   fetchMore: () => items("review"),
-  isOpen: (item) => item.source !== "person" && !item.skipped,
+  stillOpen: () => items("review"), // a lone item lacks the label that review proposes
   ending: () => empty(say(state.review === null ? "seeking" : "reviewed"), say("reviewHow"), undoButton()),
 });

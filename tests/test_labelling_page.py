@@ -1,0 +1,253 @@
+"""The labelling app's page, in a real browser."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from corpus import TEST, TRAIN, as_csv, write
+from playwright.sync_api import expect
+from services import client_of, until
+
+MARKUP = "<img src=x onerror=alert(1)>"
+VIEWS = ["one", "page", "search", "history", "review", "labels"]
+
+
+@contextmanager
+def labelling(folder, rows, *arguments, **environment):
+    path = write(folder / "texts.csv", as_csv(rows).encode())
+    words = [sys.executable, "-m", "fenlei", "label", str(path), "--port", "0", *arguments]
+    pipes = {"stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(words, env=os.environ | environment, **pipes) as process:
+        try:
+            url = next(
+                found[0] for line in process.stderr if (found := re.search(r"http://\S+", line))
+            )
+            with client_of(url) as client:
+                yield client
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """A partly labelled file, with a model and one conflict."""
+    labelled = [(text, label.replace("体育", MARKUP)) for text, label in zip(*TRAIN, strict=True)]
+    conflict = [("两份不一样的标签", label) for label in sorted({row[1] for row in labelled})[:2]]
+    blank = [(f"{text}{number}", "") for number in range(3) for text in TEST[0]]
+    rows = [("text", "label"), *labelled, *conflict, *blank, (f"独角兽{MARKUP}{'w' * 90}", "")]
+    with labelling(tmp_path_factory.mktemp("labelling"), rows) as client:
+        until(lambda: state(client)["model"]["ready"])
+        yield client
+
+
+@pytest.fixture
+def opened(page, server):
+    page.goto(str(server.base_url))
+    shown(page)
+    return page
+
+
+def state(server):
+    return server.get("/api/state").json()
+
+
+def decisions(server):
+    return [
+        (item["text"], item["labels"])
+        for item in server.get("/api/history?start=0").json()["items"]
+    ]
+
+
+def shown(page, other_than=None):
+    """The text on the card, once the card takes keys."""
+    text = page.locator(".card[aria-busy=false] .text:visible")
+    if other_than:
+        expect(text).not_to_have_text(other_than)
+    return text.text_content()
+
+
+def press(page, key):
+    """Decide the shown text with a key, and wait for the next."""
+    text = shown(page)
+    page.keyboard.press(key)
+    shown(page, other_than=text)
+    return text
+
+
+def go(page, view):
+    page.click(f"nav a[href='#{view}']")
+    expect(page.locator(f"#view-{view}")).to_be_visible()
+
+
+def test_the_keyboard_accepts_chooses_filters_skips_and_undoes(opened, server):
+    labels = opened.locator(".choice span").all_text_contents()
+    suggested = opened.locator(".facts .tag").text_content()
+    accepted, second = press(opened, "Enter"), press(opened, "2")
+    assert opened.locator(".choice span").all_text_contents() == labels
+    opened.keyboard.type("onerr")
+    typed, skipped = press(opened, "Enter"), press(opened, "ArrowRight")
+    made = [(skipped, None), (typed, [MARKUP]), (second, [labels[1]]), (accepted, [suggested])]
+    assert decisions(server)[:4] == made
+    for key, text in [("ArrowLeft", skipped), ("Control+z", typed)]:
+        press(opened, key)
+        assert shown(opened) == text
+    assert decisions(server)[:2] == made[2:]
+
+
+def test_quick_held_and_composing_keys_label_nothing_unseen(opened, server):
+    before, text = state(server)["labelled"], shown(opened)
+    for flag in ["repeat", "isComposing"]:
+        opened.dispatch_event(".picker input", "keydown", {"key": "1", flag: True})
+    assert shown(opened) == text and state(server)["labelled"] == before
+    opened.evaluate(  # one press, another at once, and a third the moment the next text is drawn
+        """() => {
+            const press = () => document.body.dispatchEvent(
+                new KeyboardEvent("keydown", { key: "1", bubbles: true }));
+            const watcher = new MutationObserver(() => (press(), watcher.disconnect()));
+            watcher.observe(document.querySelector(".text"), { childList: true });
+            press(), press();
+        }"""
+    )
+    shown(opened, other_than=text)
+    assert state(server)["labelled"] == before + 1
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_failed_request_waits_and_its_retry_counts_once(opened, server, is_committed):
+    def fail(route):
+        if is_committed:
+            route.fetch()
+        route.abort()
+
+    before, text = state(server)["labelled"], shown(opened)
+    opened.route("**/api/change", fail, times=1)
+    opened.keyboard.press("1")
+    expect(opened.locator(".notice.fault")).to_contain_text("Not saved yet")
+    expect(opened.locator(".text")).to_have_text(text)
+    opened.keyboard.press("Enter")
+    shown(opened, other_than=text)
+    expect(opened.locator(".notice")).to_have_count(0)
+    assert (state(server)["labelled"], decisions(server)[0][0]) == (before + 1, text)
+    press(opened, "ArrowLeft")
+    assert state(server)["labelled"] == before
+
+
+def test_a_page_is_confirmed_without_its_unticked_texts(opened, server):
+    before = state(server)["labelled"]
+    opened.keyboard.press("Alt+2")
+    opened.locator("#view-page .choice", has_text=MARKUP).click()
+    rows = opened.locator("#view-page[aria-busy=false] .words")
+    expect(rows.nth(1)).to_be_visible()
+    texts = rows.all_text_contents()
+    for key in ["ArrowDown", "Space", "Enter"]:
+        opened.keyboard.press(key)
+    expect(opened.locator("#last")).to_contain_text("Saved")
+    del texts[1]
+    assert state(server)["labelled"] == before + len(texts)
+    assert sorted(decisions(server)[: len(texts)]) == sorted((text, [MARKUP]) for text in texts)
+    opened.keyboard.press("ArrowLeft")
+    expect(rows).to_have_count(len(texts) + 1)
+    assert state(server)["labelled"] == before
+
+
+def test_search_and_history_change_a_label_and_markup_stays_text(opened, server):
+    labels = opened.locator(".choice span").all_text_contents()
+    go(opened, "search")
+    opened.fill("#words", "独角兽")
+    opened.keyboard.press("Enter")
+    for view, label in [("search", labels[-1]), ("history", MARKUP)]:
+        if view == "history":
+            go(opened, view)
+        row = opened.locator(f"#view-{view} li button", has_text=f"独角兽{MARKUP}")
+        row.click()
+        text = shown(opened)
+        opened.keyboard.press(str(labels.index(label) + 1))
+        expect(row.locator(".tag")).to_have_text(label)
+        assert decisions(server)[0] == (text, [label])
+    assert opened.locator("img").count() == 0
+
+
+def test_review_settles_a_conflict(opened, server):
+    until(lambda: state(server)["review"])
+    go(opened, "review")
+    assert shown(opened) == "两份不一样的标签"
+    expect(opened.locator("#view-review .facts")).to_contain_text("Copies of this text")
+    opened.keyboard.press("1")
+    expect(opened.locator("#view-review")).not_to_contain_text("两份不一样的标签")
+    assert decisions(server)[0][0] == "两份不一样的标签"
+
+
+def test_two_tabs_get_different_texts_and_both_are_kept(opened, server):
+    other = opened.context.new_page()
+    other.goto(opened.url)
+    texts = [press(tab, "1") for tab in [opened, other, opened, other]]
+    assert len(set(texts)) == 4 and [text for text, _ in decisions(server)[:4]] == texts[::-1]
+
+
+def test_export_and_save(opened):
+    with opened.expect_download() as download:
+        opened.click("#export")
+    assert MARKUP in download.value.path().read_text("utf-8-sig")
+    assert download.value.suggested_filename.endswith(".csv")
+    opened.click("#save")
+    expect(opened.locator(".notice")).to_contain_text("The model is saved in")
+
+
+def test_a_chinese_phone_gets_chinese_and_no_view_overflows(browser, server):
+    phone = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "locale": "zh-CN"}
+    with browser.new_context(**phone) as context:
+        page = context.new_page()
+        page.goto(str(server.base_url))
+        text = shown(page)
+        expect(page.locator(".actions .primary")).to_be_in_viewport(ratio=1)
+        page.get_by_role("button", name="采纳").tap()
+        shown(page, other_than=text)
+        for switch in ["English", "中文"]:
+            for view, ready in zip(
+                VIEWS, [".card", ".choice", ".empty", "li", ".panel", "li"], strict=True
+            ):
+                go(page, view)
+                page.wait_for_selector(f"#view-{view} {ready}")
+                assert page.evaluate("() => document.documentElement.scrollWidth") == 390, view
+            page.get_by_role("button", name=switch).tap()
+
+
+def test_labels_are_made_toggled_merged_and_removed_from_nothing(page, tmp_path):
+    def counts():
+        return {label["name"]: label["count"] for label in state(server)["labels"]}
+
+    with labelling(tmp_path, [("text",), *zip(TEST[0])]) as server:
+        page.goto(str(server.base_url))
+        for name in ["甲", "2号"]:
+            shown(page)
+            page.keyboard.type(f"/{name}")
+            press(page, "Enter")
+        assert counts() == {"甲": 1, "2号": 1}
+
+        go(page, "labels")
+        page.get_by_label("A text may have several labels").click()
+        expect(page.locator("#last")).to_contain_text("several labels")
+        with page.expect_response("**/api/item*"):
+            go(page, "one")
+        for choice in page.locator(".choice").all():
+            shown(page)
+            if choice.get_attribute("aria-pressed") == "false":
+                page.keyboard.press(choice.locator("kbd").text_content())
+        press(page, "Enter")
+        assert counts() == {"甲": 2, "2号": 2}
+
+        go(page, "labels")
+        page.get_by_role("button", name="Rename 2号").click()
+        page.keyboard.type("甲\n")
+        page.get_by_role("button", name="Merge").click()
+        expect(page.locator("#managed li")).to_have_count(1)
+        assert counts() == {"甲": 3}
+        page.get_by_role("button", name="Remove 甲").click()
+        page.keyboard.press("Enter")
+        expect(page.locator("#managed li")).to_have_count(0)
+        page.keyboard.press("Control+z")
+        expect(page.locator("#managed li")).to_have_count(1)
+        assert counts() == {"甲": 3}
