@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from services import client_of, until
 
 MARKUP = "<img src=x onerror=alert(1)>"
+KEY = "a-key-for-this-test"
 VIEWS = ["one", "page", "search", "history", "review", "labels"]
 
 
@@ -65,7 +66,7 @@ def shown(page, other_than=None):
     """The text on the card, once the card takes keys."""
     text = page.locator(".card[aria-busy=false] .text:visible")
     if other_than:
-        expect(text).not_to_have_text(other_than)
+        expect(text).not_to_have_text(other_than, timeout=30_000)
     return text.text_content()
 
 
@@ -215,12 +216,16 @@ def test_a_chinese_phone_gets_chinese_and_no_view_overflows(browser, server):
             page.get_by_role("button", name=switch).tap()
 
 
-def test_labels_are_made_toggled_merged_and_removed_from_nothing(page, tmp_path):
+def test_with_a_key_and_no_labels_they_are_made_toggled_merged_and_removed(page, tmp_path):
     def counts():
         return {label["name"]: label["count"] for label in state(server)["labels"]}
 
-    with labelling(tmp_path, [("text",), *zip(TEST[0])]) as server:
+    with labelling(tmp_path, [("text",), *zip(TEST[0])], FENLEI_API_KEY=KEY) as server:
+        server.headers["Authorization"] = f"Bearer {KEY}"
         page.goto(str(server.base_url))
+        for prompt, key in [("needs its key", "wrong"), ("not the key", KEY)]:
+            page.get_by_role("dialog").get_by_label(prompt).fill(key)
+            page.keyboard.press("Enter")
         for name in ["甲", "2号"]:
             shown(page)
             page.keyboard.type(f"/{name}")

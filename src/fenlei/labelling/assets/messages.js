@@ -90,6 +90,7 @@ learn({
   changed: ["The file has changed since last time. Decisions that still match: {kept}. That no longer match: {unmatched}.", "文件自上次以来有改动。仍能对应的标注有 {kept} 条，无法对应的有 {unmatched} 条。"],
 
   done: ["{labelled} of {texts} labelled", "已标注 {labelled} / {texts}"],
+  reading: ["File read as: {reading}", "文件读取方式：{reading}"],
   left: ["{left} to go, {skipped} skipped", "还剩 {left} 条，已跳过 {skipped} 条"],
   accuracy: ["Estimated accuracy", "准确率估计"],
   interval: ["likely {low} to {high}", "区间 {low}–{high}"],

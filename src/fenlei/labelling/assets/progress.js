@@ -30,7 +30,7 @@ export function drawProgress() {
   const { model } = state;
   document.title = `${state.file} · fenlei`;
   $("file").textContent = state.file;
-  $("reading").textContent = state.reading;
+  $("reading").textContent = say("reading", state);
   $("done").textContent = say("done", state);
   $("share").style.setProperty("--share", `${(100 * state.labelled) / (state.texts || 1)}%`);
   $("suspects").hidden = !state.review;

@@ -64,6 +64,7 @@ function createQueue(name, { fetchMore, stillOpen, ending }) {
       && JSON.stringify(state.model) !== JSON.stringify(before.model);
     const isEndStale = !held.length && ["review", "labelled"].some((field) => state[field] !== before[field]);
     before = state;
+    if (areLabelsNew) card.reveal(); // the digits may be about to change their meaning
     if (!node.hidden && (areLabelsNew || hasModelCome || isEndStale)) refresh();
   });
 
