@@ -92,6 +92,7 @@ def test_a_multilabel_model():
     assert found.estimated_accuracy == pytest.approx(fenlei.evaluate(model, rows).accuracy, abs=0.1)
 
 
+@pytest.mark.filterwarnings("ignore::fenlei.FenleiWarning")
 def test_a_model_that_saw_no_label_gives_a_verdict_and_no_estimate():
     model = fenlei.train(labels=sorted(set(TRAIN[1])), unlabeled=TRAIN[0])
     found = fenlei.drift(model, TEST[0])

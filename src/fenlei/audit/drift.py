@@ -47,7 +47,7 @@ class Drift:
         return f"{found}: {self.rows:,} new texts against {self.dev_rows:,} dev rows"
 
     def remarks(self) -> list[str]:
-        said = ["Accuracy cannot be estimated, as the model has never seen a true label."]
+        said = ["The model has never seen a true label, so its scores and accuracy are not judged."]
         if self.estimated_accuracy is not None:
             said = [
                 f"Estimated accuracy: {self.estimated_accuracy:.1%}, against "
@@ -56,7 +56,7 @@ class Drift:
             ]
         if self.drifted:
             said.append("Label a sample of these texts, to measure the model and to correct it.")
-        elif self.shifts["score"].noise > 2 * MARGIN:
+        elif self.shifts["length"].noise > 2 * MARGIN:
             said.append("With so few new texts or dev rows, only a large change could show.")
         return said
 
@@ -111,6 +111,8 @@ def measure_drift(model: Model, chunks: Iterable[list[str]]) -> Drift:
     before, now = np.array([profile.shares.get(label, 0) for label in task.labels]), given / rows
     shifts = {"label shares": shift_of_shares(before, profile.rows, now, rows)}
     shifts |= {name: tally.shift(profile.rows) for name, tally in tallies.items()}
+    if profile.right is None:  # its record is of texts that it taught itself, and is too sure of
+        del shifts["score"], shifts["familiarity"]
     labels = {
         task.labels[number]: {"before": float(before[number]), "now": float(now[number])}
         for number in np.argsort(-abs(now - before), kind="stable")

@@ -8,7 +8,7 @@ from fenlei.bundle.manifest import Manifest
 
 
 def render_card(manifest: Manifest) -> str:
-    data = manifest.data
+    data, mark = manifest.data, manifest.calibration.hierarchy
     lines = [
         f"# A fenlei `{manifest.recipe}` text classifier",
         "",
@@ -17,7 +17,9 @@ def render_card(manifest: Manifest) -> str:
         + f" and {data.pool_rows:,} unlabelled texts" * bool(data.pool_rows)
         + f" with seed {manifest.seed}, by "
         f"fenlei {manifest.versions.get('fenlei', '')}. It gives each text "
-        f"{manifest.task.promise.format(len(manifest.labels))}.",
+        f"{manifest.task.promise.format(len(manifest.labels))}."
+        + f" They are paths, with {_plain(repr(mark))} between levels, and an answer may stop at "
+        "an ancestor." * bool(mark),
         "",
         "```python",
         "import fenlei",

@@ -51,6 +51,7 @@ def evaluate(
     show(
         scores_table({"all": scores}, model.task),
         "",
+        *levels_table(scores),
         labels_table("label", scores["per_label"].items()),
     )
     if scores["abstained"]:
@@ -113,6 +114,14 @@ def scores_table(splits: Mapping[str, Mapping[str, Any]], task: Task) -> Table:
     first, *rest = task.score_titles.values()
     headings = ["", "rows", first, "95% interval", *rest, "calibration error"]
     return table(headings, ([name, *cells(scores)] for name, scores in splits.items()))
+
+
+def levels_table(scores: Mapping[str, Any]) -> list[Table | str]:
+    """With a blank line after it; or nothing, where the labels are flat."""
+    from fenlei.evaluation.metrics import LEVEL_HEADINGS, level_cells
+
+    rows = level_cells(scores.get("levels", ()))
+    return [table(list(LEVEL_HEADINGS), rows), ""] if rows else []
 
 
 def labels_table(heading: str, per_label: Iterable[tuple[str, Mapping[str, Any]]]) -> Table:

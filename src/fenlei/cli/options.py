@@ -36,6 +36,7 @@ _READING = {
     "text_columns": _reading(list[str], "--text-column", "Name or number; repeat to join."),
     "label_column": _reading(list[str], "--label-column", "Name or number; repeat for several."),
     "label_separator": _reading(str, "--label-separator", "Joins several labels; or none."),
+    "hierarchy": _reading(str, "--hierarchy", "The mark between a label's levels; or none."),
     "blank_labels": _reading(str, "--blank-labels", "What they mean: unlabeled, or none."),
     "sheet": _reading(str, "--sheet", "Of a workbook; else the first with a table."),
     "encoding": _reading(str, "--encoding", "Such as gb18030; recognised if not given."),

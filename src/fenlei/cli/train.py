@@ -7,7 +7,7 @@ from typer import Argument
 
 import fenlei
 from fenlei.cli import options
-from fenlei.cli.evaluate import labels_table, scores_table
+from fenlei.cli.evaluate import labels_table, levels_table, scores_table
 from fenlei.cli.options import option
 from fenlei.cli.terminal import TerminalProgress, command_line, console, table, with_flags
 
@@ -52,6 +52,7 @@ def train(
         show(
             scores_table(scores, trained.task),
             "",
+            *levels_table(scores[split]),
             labels_table(f"weakest on {split}", weakest),
             "",
         )

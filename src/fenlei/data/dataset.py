@@ -14,10 +14,11 @@ import numpy as np
 
 from fenlei.arrays import Bools
 from fenlei.data.cells import meaning
-from fenlei.data.labels import one_spelling
+from fenlei.data.labels import deepest, one_spelling
 from fenlei.errors import DataError
 from fenlei.tables.table import place_of
 from fenlei.task import Label, Task, names_of, task_of_rows
+from fenlei.task.paths import NO_HIERARCHY, mark_of
 
 BROKEN_LABEL = "its label holds half of a character, as a cut emoji does. Write it again."
 _PER_ROW = ("texts", "labels", "places", "groups", "times", "weights")
@@ -40,6 +41,7 @@ class Dataset:
     groups: Sequence[str] = ()
     times: Sequence[float] = ()
     weights: Sequence[float] = ()  # finite, not negative, and not all 0
+    hierarchy: str | None = None  # the mark between levels, if the labels are paths
 
     def __post_init__(self) -> None:
         if len(self.texts) != len(self.labels):
@@ -104,7 +106,7 @@ class Dataset:
 
     @cached_property
     def task(self) -> Task:
-        return task_of_rows(self.labels)
+        return task_of_rows(self.labels, self.hierarchy)
 
     @property
     def title(self) -> str:
@@ -117,7 +119,16 @@ class Dataset:
         unseen = [name for name in self.task.labels if name not in known]
         spelled = {meaning(name): name for name in task.labels} if unseen else {}
         data = self.renamed({name: spelled.get(meaning(name), name) for name in unseen})
-        return replace(self, labels=task.conform(data.labels, self.name))
+        data = replace(self, labels=task.conform(data.labels, self.name))
+        return data.with_hierarchy(task.hierarchy or NO_HIERARCHY)
+
+    def with_hierarchy(self, hierarchy: str | None) -> Self:
+        """As that option has it. A row then leaves out the ancestors that its paths imply."""
+        mark = mark_of(hierarchy or self.hierarchy, self.task.labels)
+        if mark is None:
+            return self if self.hierarchy is None else replace(self, hierarchy=None)
+        new = {one: one if isinstance(one, str) else deepest(one, mark) for one in set(self.labels)}
+        return replace(self, labels=[new[label] for label in self.labels], hierarchy=mark)
 
     def label_counts(self) -> Counter[str]:
         return Counter(chain.from_iterable(map(names_of, self.labels)))

@@ -7,7 +7,7 @@ from itertools import chain
 from fenlei.data.cells import Cell
 from fenlei.data.dataset import BROKEN_LABEL, Dataset, is_broken
 from fenlei.data.labelled_table import HIDDEN, LabelledTable, read_table
-from fenlei.data.labels import class_names, deepest, one_spelling, whole
+from fenlei.data.labels import NO_SEPARATOR, class_names, deepest, one_spelling, whole
 from fenlei.data.separators import find_separators, split
 from fenlei.errors import DataError, warn
 from fenlei.progress import Progress
@@ -18,6 +18,7 @@ from fenlei.tables.opening import TableSource
 from fenlei.tables.options import NO_LABEL, UNLABELED, ReadOptions
 from fenlei.tables.table import place_of
 from fenlei.task import Label, names_of
+from fenlei.task.paths import PATH_MARK, mark_of
 
 _BLANKS = ("", ())
 _READINGS = {
@@ -37,13 +38,15 @@ def read_together(
     """`files` are by split. A dev or test split with no labels is left out of the result."""
     tables, unscored = _read_tables(files, options)
     cells = {cell for table in tables.values() for cell in set(table.cells) if cell is not None}
-    marks = find_separators(cells, options.label_separator, next(iter(tables.values())).data.name)
-    parts = {cell: deepest(split(cell, marks)) for cell in cells}
+    level = _level_mark(options)
+    usual = {_usual_paths(cell, level) for cell in cells}
+    marks = find_separators(usual, options.label_separator, next(iter(tables.values())).data.name)
+    parts = {cell: deepest(split(cell, marks), level) for cell in cells}
     found = set(chain.from_iterable(parts.values()))
     is_vector = any(table.is_vector for table in tables.values())
     listed = class_names(folder, found, (lambda: 0) if is_vector else settle) if folder else None
     if new := listed[2] if listed else one_spelling(found):
-        parts = {cell: deepest(new.get(name, name) for name in parts[cell]) for cell in parts}
+        parts = {cell: deepest((new.get(one, one) for one in parts[cell]), level) for cell in parts}
     _check_names(tables, parts)
 
     has_several = (
@@ -57,6 +60,8 @@ def read_together(
     shared = []
     if is_multilabel:
         shared.append("several labels per text" + f", split by {''.join(marks)!r}" * bool(marks))
+    if hierarchy := mark_of(options.hierarchy, chain.from_iterable(parts.values())):
+        shared.append(f"a hierarchy, with {hierarchy!r} between its levels")
     if listed:
         shared.append(f"label names from {listed[0].name}")
     datasets = {}
@@ -77,11 +82,24 @@ def read_together(
         datasets[name] = replace(
             data,
             label_separator=separator,
+            hierarchy=hierarchy,
             first_class=listed[1] if listed else None,
             reading="; ".join(remarks + unscored * (name == "train")),
         )
         progress.note(f"{data.name}: {datasets[name].reading}")
     return datasets
+
+
+def _level_mark(options: ReadOptions) -> str | None:
+    """That by which a row's ancestors are dropped. They stay where they are labels like any."""
+    mark = mark_of(options.hierarchy or PATH_MARK, ())
+    return mark or (PATH_MARK if options.label_separator == NO_SEPARATOR else None)
+
+
+def _usual_paths(cell: Label, mark: str | None) -> Label:
+    """Written with the usual mark, so that their own is not taken to join labels."""
+    names = tuple(name.replace(mark or PATH_MARK, PATH_MARK) for name in names_of(cell))
+    return names[0] if isinstance(cell, str) else names
 
 
 def _read_tables(

@@ -7,9 +7,10 @@ from fenlei.errors import DataError
 from fenlei.tables.archives import AnyPath
 from fenlei.tables.grid import NUMBER
 from fenlei.tables.source import open_source
+from fenlei.task.paths import PATH_MARK as PATH_MARK
+from fenlei.task.paths import ancestors as ancestors
 
 NO_SEPARATOR = "none"
-PATH_MARK = "##"
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0*")
 
 
@@ -17,16 +18,10 @@ def label_set(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({name.strip() for name in names} - {""}))
 
 
-def ancestors(names: Iterable[str]) -> set[str]:
-    """Of `A##B##C`: `A` and `A##B`."""
-    paths = [name.split(PATH_MARK) for name in names if PATH_MARK in name]
-    return {PATH_MARK.join(path[:depth]) for path in paths for depth in range(1, len(path))}
-
-
-def deepest(names: Iterable[str]) -> tuple[str, ...]:
+def deepest(names: Iterable[str], mark: str | None = PATH_MARK) -> tuple[str, ...]:
     """A row's labels, without those that a longer path among them implies."""
     found = label_set(names)
-    implied = ancestors(found)
+    implied = ancestors(found, mark)
     return tuple(name for name in found if name not in implied)
 
 

@@ -20,6 +20,7 @@ from fenlei.tables.folders import parts_of_table
 from fenlei.tables.opening import Frame, NamedFrame, TableSource, as_source, is_frame
 from fenlei.tables.options import ReadOptions
 from fenlei.task import Task
+from fenlei.task.paths import NO_HIERARCHY
 
 SAMPLE = "sample"
 SAMPLE_FILE = Path(__file__).with_name("sample.tsv")
@@ -130,7 +131,11 @@ def as_splits(data: Data | Splits, options: ReadOptions, progress: Progress) -> 
         )
     if _is_tables(data):
         return read_splits(as_source(data), options, progress)
-    return data if isinstance(data, Splits) else Splits(as_dataset(data, options, progress))
+    if not isinstance(data, Splits):
+        return Splits(as_dataset(data, options, progress))
+    if options.hierarchy is None:
+        return data
+    return Splits(*(one and one.with_hierarchy(options.hierarchy) for one in vars(data).values()))
 
 
 def as_dataset(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
@@ -145,7 +150,7 @@ def as_dataset(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
         data = Dataset.from_pairs(*data)
     if not len(data):
         raise DataError("The data has no rows. Give some texts and their labels.")
-    return data
+    return data.with_hierarchy(options.hierarchy)
 
 
 def _is_tables(data: object) -> bool:
@@ -179,6 +184,7 @@ def reading_like(first: Any, task: Task, options: ReadOptions) -> ReadOptions:
         usual_text=first.text_columns,
         is_multilabel=not task.is_exclusive,
         label_separator=options.label_separator or usual,
+        hierarchy=options.hierarchy or task.hierarchy or NO_HIERARCHY,
         first_class=first.first_class,
     )
 

@@ -1,6 +1,7 @@
 """Scores of predicted labels against true ones."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from fenlei.arrays import Bools, Floats, Ints
 from fenlei.evaluation.significance import proportion
 from fenlei.evaluation.threshold import Threshold
 from fenlei.task import Outcomes, Task, display
+from fenlei.task.outcomes import Level
 
 CALIBRATION_BINS = 10
+LEVEL_HEADINGS = ("level", "labels", "rows", "right", "precision", "recall", "micro-F1", "macro-F1")
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,35 @@ class LabelScores:
     recall: float
     f1: float
     support: int
+
+
+@dataclass(frozen=True)
+class LevelScores:
+    """One level of a hierarchy, from 1 at the top, with true and given paths cut to that depth.
+
+    `rows` have a true path that reaches it, and `accuracy` is the share of those that are wholly
+    right there. An answer that stops above the level gives nothing on it.
+    """
+
+    level: int
+    labels: int
+    rows: int
+    accuracy: float
+    precision: float
+    recall: float
+    micro_f1: float
+    macro_f1: float
+    per_label: dict[str, LabelScores]
+
+
+def level_cells(levels: Iterable[Mapping[str, Any]]) -> list[list[str]]:
+    """The rows under `LEVEL_HEADINGS`, from levels as dictionaries."""
+    shares = ("accuracy", "precision", "recall", "micro_f1", "macro_f1")
+    return [
+        [f"{one[key]:,}" for key in ("level", "labels", "rows")]
+        + [f"{one[key]:.2%}" for key in shares]
+        for one in levels
+    ]
 
 
 @dataclass(frozen=True)
@@ -42,6 +74,7 @@ class Scores:
     confusion: list[list[int]]
     threshold: Threshold | None = None  # where a target precision was given
     handed_on: float | None = None  # the share of texts, in a blend or cascade
+    levels: list[LevelScores] = field(default_factory=list)  # in a hierarchy
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -49,11 +82,12 @@ class Scores:
     def summary(self) -> dict[str, Any]:
         """All but the confusion matrix, which grows with the square of the labels."""
         fields = asdict(replace(self, confusion=[]))
-        return {
-            name: fields[name]
-            for name in fields
-            if name not in ("labels", "confusion", "threshold", "handed_on")
-        }
+        for level in fields["levels"]:
+            del level["per_label"]
+        left_out = ["labels", "confusion", "threshold", "handed_on"] + ["levels"] * (
+            not self.levels
+        )
+        return {name: fields[name] for name in fields if name not in left_out}
 
     def _repr_html_(self) -> str:
         found = proportion(round(self.accuracy * self.rows), self.rows)
@@ -79,6 +113,7 @@ class Scores:
         return display.card(
             f"Accuracy {self.accuracy:.2%} on {self.rows:,} rows",
             *map(display.paragraph, notes),
+            display.table(LEVEL_HEADINGS, level_cells(map(vars, self.levels))),
             display.table(["label, weakest first", "rows", "precision", "recall", "F1"], rows),
         )
 
@@ -88,25 +123,54 @@ def score(outcomes: Outcomes) -> Scores:
     _, truths, answers = outcomes.cells()
     confusion = np.bincount(truths * count + answers, minlength=count * count).reshape(count, count)
     right, claimed, support = outcomes.counts()
+    per_label, (precision, recall, f1) = _by_label(labels, right, claimed, support)
     confidence, is_right = outcomes.claims()
-    precision, recall = right / np.maximum(claimed, 1), right / np.maximum(support, 1)
-    f1 = 2 * right / np.maximum(claimed + support, 1)
-    present = np.flatnonzero(claimed + support) if np.any(claimed + support) else [0]
     return Scores(
         rows=len(outcomes.targets),
         abstained=int(np.sum(~outcomes.is_answered)),
         accuracy=float(outcomes.is_right.mean()),
-        macro_precision=float(precision[present].mean()),
-        macro_recall=float(recall[present].mean()),
-        macro_f1=float(f1[present].mean()),
+        macro_precision=precision,
+        macro_recall=recall,
+        macro_f1=f1,
         micro_f1=float(2 * right.sum() / max(1, claimed.sum() + support.sum())),
         ece=calibration_error(confidence[confidence > 0], is_right[confidence > 0]),
         labels=list(labels),
-        per_label={
-            label: LabelScores(float(precision[i]), float(recall[i]), float(f1[i]), int(support[i]))
-            for i, label in enumerate(labels)
-        },
+        per_label=per_label,
         confusion=confusion.tolist(),
+        levels=[_level_scores(depth, level) for depth, level in enumerate(outcomes.levels, 1)],
+    )
+
+
+def _by_label(
+    labels: Sequence[str], right: Ints, claimed: Ints, support: Ints
+) -> tuple[dict[str, LabelScores], list[float]]:
+    """With the macro precision, recall and F1."""
+    precision, recall = right / np.maximum(claimed, 1), right / np.maximum(support, 1)
+    f1 = 2 * right / np.maximum(claimed + support, 1)
+    present = np.flatnonzero(claimed + support) if np.any(claimed + support) else [0]
+    per_label = {
+        label: LabelScores(float(precision[i]), float(recall[i]), float(f1[i]), int(support[i]))
+        for i, label in enumerate(labels)
+    }
+    return per_label, [float(values[present].mean()) for values in (precision, recall, f1)]
+
+
+def _level_scores(depth: int, level: Level) -> LevelScores:
+    wanted, given = level.targets, level.predicted
+    counts = [flags.sum(axis=0) for flags in (wanted & given, given, wanted)]
+    per_label, macro = _by_label(level.paths, *counts)
+    right, claimed, support = (int(one.sum()) for one in counts)
+    is_right = (wanted == given).all(axis=1)[wanted.any(axis=1)]
+    return LevelScores(
+        level=depth,
+        labels=len(level.paths),
+        rows=len(is_right),
+        accuracy=int(is_right.sum()) / max(1, len(is_right)),
+        precision=right / max(1, claimed),
+        recall=right / max(1, support),
+        micro_f1=2 * right / max(1, claimed + support),
+        macro_f1=macro[2],
+        per_label=per_label,
     )
 
 

@@ -58,7 +58,8 @@ def blend(
         return Candidate.of(bundle, job, (logits, known))
     # It answers as its first member, which may have been calibrated and scored on far more rows.
     own = first.model.manifest
-    task = replace(job.task, calibration=Calibration(thresholds=own.calibration.thresholds))
+    rule = own.calibration.model_dump(include={"thresholds", "hierarchy", "ancestor_thresholds"})
+    task = replace(job.task, calibration=Calibration(**rule))
     model = finished(bundle.amend(data=own.data, profile=own.profile), task, own.scores, job)
     return replace(first, model=model, dev=(logits, known))
 

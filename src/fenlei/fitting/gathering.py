@@ -13,6 +13,7 @@ from fenlei.fitting.job import Job, Runtime
 from fenlei.fitting.recipes import balance_advice
 from fenlei.fitting.updating import update_job
 from fenlei.tables.options import ReadOptions
+from fenlei.task.paths import ancestors, mark_of
 from fenlei.zoo.recipe import Preset, Recipe
 from fenlei.zoo.registry import NGRAM
 
@@ -34,7 +35,7 @@ def gather(
         raise SettingsError(
             "Without labelled data, give `labels=` and `unlabeled=`, and leave out `dev=`."
         )
-    given = Splits(Dataset([], [], "label names"))
+    given = Splits(Dataset([], [], "label names", hierarchy=mark_of(options.hierarchy, names)))
     if data is not None:
         given = with_held_out(
             as_splits(data, options, run.progress), options, run.progress, dev=dev
@@ -48,6 +49,7 @@ def gather(
     job, splits = Job.for_rows(
         run, recipe, given, names, holds_out=recipe.needs_torch or not is_recipe
     )
+    _check_hierarchy(job, options.hierarchy)
     pools = [given.train.unlabeled] * bool(given.train.unlabeled)
     pool: list[str] = []
     try:
@@ -70,12 +72,23 @@ def gather_update(
     """The new rows are read as the old ones were. They may all have one label."""
     if data is None:
         raise SettingsError("`init_from=` needs labelled rows to learn from.")
-    if not (recipe.needs_torch and start.manifest.task.is_exclusive):
-        options = reading_like(start.manifest.data, start.manifest.task, options)
-    given = with_held_out(as_splits(data, options, run.progress), options, run.progress, dev=dev)
+    usual = reading_like(start.manifest.data, start.manifest.task, options)
+    may_widen = recipe.needs_torch and start.manifest.task.is_exclusive
+    reading = replace(options, hierarchy=usual.hierarchy) if may_widen else usual
+    given = with_held_out(as_splits(data, reading, run.progress), reading, run.progress, dev=dev)
     if len(set(given.train.label_counts()) - set(start.manifest.labels)) > 1:
         check_trainable(given.train)
-    return update_job(run, recipe, given, start)
+    job, splits = update_job(run, recipe, given, start)
+    _check_hierarchy(job, options.hierarchy)
+    return job, splits
+
+
+def _check_hierarchy(job: Job, named: str | None) -> None:
+    if (mark := mark_of(named, ())) and not ancestors(job.task.labels, mark):
+        raise SettingsError(
+            f"No label has levels parted by {mark!r}: they are {some(job.task.labels)}. Give their "
+            "mark as `hierarchy=`, or give `hierarchy='none'`."
+        )
 
 
 def _check_rows(rows: Dataset, names: dict[str, str], chosen: Preset) -> None:

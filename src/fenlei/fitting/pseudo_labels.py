@@ -12,13 +12,16 @@ from fenlei.errors import DataError
 from fenlei.fitting.job import Job, emphasis_of
 from fenlei.inference.model import Model
 from fenlei.inference.scorer import Scored
+from fenlei.task import with_hierarchy
+from fenlei.task.paths import NO_HIERARCHY
 
 
 def answered(teacher: Model, texts: list[str], answers: Scored) -> tuple[Dataset, Floats]:
     """The texts that the teacher can read, with its labels, and its probabilities."""
     rows = np.flatnonzero(answers[1])
     logits, known = answers[0][rows], answers[1][rows]
-    pairs = Dataset.from_pairs([texts[row] for row in rows], teacher.task.predict(logits, known))
+    labels = with_hierarchy(teacher.task, NO_HIERARCHY).predict(logits, known)  # no ancestors
+    pairs = Dataset.from_pairs([texts[row] for row in rows], labels)
     soft_targets = teacher.calibrate(logits, known).astype(np.float32)
     return replace(pairs, name="the teacher's answers"), soft_targets
 

@@ -14,6 +14,8 @@ from fenlei.fitting.fit import fit
 from fenlei.fitting.job import Job, Runtime
 from fenlei.fitting.recipes import continuing
 from fenlei.inference.model import Model, with_record
+from fenlei.task import with_hierarchy
+from fenlei.task.paths import NO_HIERARCHY
 from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.registry import RECIPES
 from fenlei.zoo.settings import Training
@@ -30,7 +32,8 @@ def is_ample(rows: int, start: Bundle) -> bool:
 
 def update_job(run: Runtime, recipe: Recipe, given: Splits, start: Bundle) -> tuple[Job, Splits]:
     """With the splits that it made. No correction is held out: each is there to be learned."""
-    old, source = start.manifest.task, given.train
+    source = given.train
+    old = with_hierarchy(start.manifest.task, source.hierarchy or NO_HIERARCHY)
     is_widened = old.is_exclusive and recipe.needs_torch and not source.task.is_exclusive
     kind = source.task.over(old.labels) if is_widened else old
     splits = Splits(*(part and part.posed_as(kind) for part in vars(given).values()))
@@ -47,7 +50,8 @@ def update(job: Job, splits: Splits) -> Model:
     if job.task.is_exclusive != job.start.manifest.task.is_exclusive:  # only its network can serve
         return with_scores(fit(job).model, job, splits)
     before, after = Model(job.start, job.threads), _updated(job.start, job)
-    notes, scores = [f"Updated with {len(job.train):,} rows."], {}
+    notes = [f"Updated with {len(job.train):,} rows."]
+    scores: dict[str, dict[str, float]] = {}
     title = job.task.score_titles[job.task.headline]
     for name, rows in (("those rows", job.train), ("dev", splits.dev), ("test", splits.test)):
         if rows:
@@ -93,7 +97,8 @@ def _updated(start: Bundle, job: Job, *, is_member: bool = False) -> Model:
     bundle = bundle.amend(labels=job.task.labels, data=data, files={}, trials=[], distillation=None)
     if is_ample(rows, start):
         return Candidate.of(bundle, job).model
-    task = manifest.task.with_labels(job.task.labels)
+    task = with_hierarchy(manifest.task, job.task.hierarchy or NO_HIERARCHY)
+    task = task.with_labels(job.task.labels)
     return finished(bundle.amend(profile=manifest.profile), task, {}, job)
 
 

@@ -72,7 +72,7 @@ def explain(scorer: Scorer, task: Task, text: str, label: str | None) -> Explana
     method = "exact" if scorer.is_exact else "occlusion"
     if not known[0]:
         return Explanation(text, None, 0.0, method, [])
-    number = int(task.adjusted(logits).argmax()) if label is None else task.labels.index(label)
+    number = task.explained(logits) if label is None else task.paths.index(label)
     characters, origins = scorer.normalizer([text]), scorer.normalizer.origins(text)
     firsts, lasts = spaced_words(characters)
     starts, ends, rest = origins[firsts], origins[lasts - 1] + 1, None
@@ -85,8 +85,8 @@ def explain(scorer: Scorer, task: Task, text: str, label: str | None) -> Explana
         read = (edges[: scorer.units_read] for edges in (starts, ends))
         found = occlude(lambda cut: task.odds(scorer.logits(cut)[0], number), text, *read)
         spans = join_spans(text, *found)
-    score = float(task.probabilities(logits, known)[0, number])
-    return Explanation(text, task.labels[number], score, method, spans, rest)
+    score = float(task.path_probabilities(logits, known)[0, number])
+    return Explanation(text, task.paths[number], score, method, spans, rest)
 
 
 def occlude(

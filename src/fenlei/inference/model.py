@@ -51,6 +51,11 @@ class Model:
         return list(self.manifest.labels)
 
     @property
+    def paths(self) -> list[str]:
+        """The column order of `path_proba`: the labels, and then their other ancestors."""
+        return list(self.task.paths)
+
+    @property
     def is_multilabel(self) -> bool:
         return not self.task.is_exclusive
 
@@ -66,7 +71,8 @@ class Model:
 
         A multi-label model gives a list of labels for each text, best first, and perhaps empty.
         `threshold` replaces its own thresholds, which `min_score` can only raise. It abstains on a
-        text whose `familiarity` is below `min_familiarity`.
+        text whose `familiarity` is below `min_familiarity`. In a hierarchy, a text with no label
+        that is sure enough gets the deepest ancestor that is.
         """
         choice = checked(self, Choice(1, min_score, threshold, min_familiarity))
         return self.task.predict(*if_familiar(self, _checked(texts), choice), choice)
@@ -74,6 +80,10 @@ class Model:
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Calibrated probabilities, (texts, labels)."""
         return self.calibrate(*self.logits(texts))
+
+    def path_proba(self, texts: Iterable[str]) -> Floats:
+        """(texts, paths). In a hierarchy, a parent is never less probable than its child."""
+        return self.task.path_probabilities(*self.logits(texts))
 
     def answers(
         self,
@@ -107,8 +117,8 @@ class Model:
 
     def explain(self, text: str, *, label: str | None = None) -> Explanation:
         """The spans of `text` that pushed toward and against the answer, or toward `label`."""
-        if label is not None and label not in self.labels:
-            raise SettingsError(f"The model has no label {label!r}. {suggest(label, self.labels)}")
+        if label is not None and label not in self.paths:
+            raise SettingsError(f"The model has no label {label!r}. {suggest(label, self.paths)}")
         return explain(self.scorer, self.task, _checked([text])[0], label)
 
     def logits(self, texts: Iterable[str]) -> tuple[Floats, Bools]:

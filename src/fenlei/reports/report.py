@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fenlei.arrays import Bools, Floats, Ints
-from fenlei.evaluation.metrics import Scores, confidence_bins
+from fenlei.evaluation.metrics import LEVEL_HEADINGS, Scores, confidence_bins, level_cells
 from fenlei.evaluation.significance import macro_by_row, mean_interval, proportion
 from fenlei.evaluation.threshold import Threshold, trade_off
 from fenlei.reports.charts import Axis, Chart, Point
@@ -63,6 +63,8 @@ def write_report(
         scores=scores,
         accuracy=proportion(int(is_right.sum()), len(is_right)),
         macro_f1=mean_interval(macro_by_row(outcomes)),
+        level_headings=LEVEL_HEADINGS,
+        levels=level_cells(map(vars, scores.levels)),
         classes=_classes(scores),
         shown=shown,
         examples=_examples(texts, outcomes, set(shown)),

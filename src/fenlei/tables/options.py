@@ -16,6 +16,7 @@ class Reading(TypedDict, total=False):
     text_columns: Sequence[str]
     label_column: str | Sequence[str] | None
     label_separator: str | None
+    hierarchy: str | None
     blank_labels: str | None
     sheet: str | None
     encoding: str | None
@@ -30,6 +31,7 @@ class ReadOptions:
     text_columns: Sequence[str] = ()
     label_column: str | Sequence[str] | None = None
     label_separator: str | None = None
+    hierarchy: str | None = None  # the mark between a label's levels, or "none"
     blank_labels: str | None = None  # one of `BLANK_READINGS`
     weight_column: str | None = None
     group_column: str | None = None
@@ -61,6 +63,15 @@ class ReadOptions:
             raise SettingsError(
                 f"`blank_labels=` cannot be {self.blank_labels!r}. "
                 + suggest(str(self.blank_labels), BLANK_READINGS)
+            )
+        if self.hierarchy is not None and not (isinstance(self.hierarchy, str) and self.hierarchy):
+            raise SettingsError(
+                f"`hierarchy=` is {self.hierarchy!r}. Give the mark between levels, or 'none'."
+            )
+        if self.hierarchy not in (None, "none") and self.hierarchy == self.label_separator:
+            raise SettingsError(
+                f"{self.hierarchy!r} cannot part both levels and labels. Give different marks as "
+                "`hierarchy=` and `label_separator=`."
             )
         if self.delimiter in ("\\t", "tab"):
             object.__setattr__(self, "delimiter", "\t")

@@ -24,10 +24,12 @@ def names_of(label: Label) -> tuple[str, ...]:
 
 
 class Calibration(Frozen):
-    """`thresholds` is there where a text can have several labels; the last two, where not.
+    """`thresholds` is there where a text can have several labels; `noise` and `offsets`, if not.
 
     `noise` is the share of labels that are as good as random, which no score should claim to know.
     `offsets` are added to the logits, to give rare labels the same chance as common ones.
+    `hierarchy` is the mark between the levels of labels that are paths. With several labels per
+    text, `ancestor_thresholds` has one for each level, and the last serves any deeper level too.
     """
 
     temperature: Annotated[float, Field(gt=0)] = 1.0
@@ -35,10 +37,12 @@ class Calibration(Frozen):
     thresholds: list[float] | None = None
     noise: Annotated[float, Field(ge=0, lt=1)] = 0.0
     offsets: list[float] | None = None
+    hierarchy: str | None = None
+    ancestor_thresholds: list[float] | None = None
 
     @property
     def lowest_format(self) -> int:
-        return 2 if self.noise or self.offsets else 1
+        return 2 if self.noise or self.offsets or self.hierarchy else 1
 
 
 @dataclass(frozen=True)
@@ -77,9 +81,18 @@ class Task(ABC):
     answer_column: ClassVar[tuple[str, Any]]  # its name in a table, and a value of its type
     promise: ClassVar[str]  # what the model gives each text, for its card
 
+    @property
+    def hierarchy(self) -> str | None:
+        return self.calibration.hierarchy
+
+    @property
+    def paths(self) -> list[str]:
+        """All that an answer can name: the labels, and then any other ancestors of theirs."""
+        return self.labels
+
     @classmethod
     def over(cls, labels: list[str]) -> Self:
-        """This kind of task for other labels, uncalibrated."""
+        """This kind of task for other labels, uncalibrated. A hierarchy keeps its mark."""
         return cls(labels, Calibration())
 
     def with_labels(self, labels: list[str]) -> Self:
@@ -145,13 +158,21 @@ class Task(ABC):
     def probabilities(self, logits: Floats, known: Bools) -> Floats:
         """The link function, with the calibration."""
 
+    def path_probabilities(self, logits: Floats, known: Bools) -> Floats:
+        """(texts, paths). A path counts all that lies below it."""
+        return self.probabilities(logits, known)
+
+    def explained(self, logits: Floats) -> int:
+        """The number of the path to explain for one text, if none is named."""
+        return int(self.adjusted(logits).argmax())
+
     @abstractmethod
     def certainty(self, scaled: Floats) -> Floats:
         """How sure each text's answer is, from calibrated logits."""
 
     @abstractmethod
     def odds(self, logits: Floats, label: int) -> Floats:
-        """One label's calibrated log odds for each text, but for a constant."""
+        """One path's calibrated log odds for each text, but for a constant."""
 
     @abstractmethod
     def direction(self, logits: Floats, label: int) -> Floats:

@@ -11,6 +11,15 @@ ABSTAINED = -1
 
 
 @dataclass(frozen=True)
+class Level:
+    """One depth of a hierarchy: the paths of that depth that rows have and were given."""
+
+    paths: Sequence[str]
+    targets: Bools  # (rows, paths), as is the next
+    predicted: Bools
+
+
+@dataclass(frozen=True)
 class SingleOutcomes:
     """Each row's true and predicted label, as numbers into `labels`, and the answer's score.
 
@@ -21,6 +30,7 @@ class SingleOutcomes:
     targets: Ints
     predicted: Ints
     confidence: Floats
+    levels: Sequence[Level] = ()
 
     @property
     def is_right(self) -> Bools:
@@ -64,6 +74,7 @@ class MultiOutcomes:
     targets: Bools
     predicted: Bools
     probabilities: Floats  # all 0 in a row that the model could not read
+    levels: Sequence[Level] = ()
 
     @property
     def is_right(self) -> Bools:

@@ -20,6 +20,7 @@ from fenlei.fitting.teaching import teach, teachers_splits
 from fenlei.inference.model import Model, as_model, without_training_weights
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
+from fenlei.task import with_hierarchy
 from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.registry import CASCADE_HAND_ON, NGRAM
 
@@ -67,9 +68,8 @@ def distill(
         [unlabeled], apart, beside(given.train, options) if given else options, progress
     )
     empty = Splits(Dataset([], []))
-    job = Job.of(
-        run, recipe, teacher.task.over(teacher.labels), (given or empty).train, splits or empty
-    )
+    task = with_hierarchy(teacher.task, options.hierarchy).over(teacher.labels)
+    job = Job.of(run, recipe, task, (given or empty).train, splits or empty)
     path = Path(cache) if cache else Path(f"{Path(out).resolve()}.answers") if out else None
     with closing(AnswerCache(teacher, path)) as asked:
         if kept := asked.count_kept(pool):

@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fenlei.arrays import Floats
 from fenlei.data.dataset import SEVERAL, Dataset, as_flags
+from fenlei.data.labels import deepest
+from fenlei.task.paths import lineage
 from fenlei.workflows.train import train
 
 
@@ -20,8 +22,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     """Takes raw texts as `X`. After `fit`, `model_` is the `fenlei.Model`, ready to save.
 
     scikit-learn has no abstention, so a text that the model cannot read gets even probabilities,
-    and hence the first class.
+    and hence the first class. In a hierarchy, it gives ancestors only if `y` listed them.
     """
+
+    # Pickles from 0.1.0 lack these.
+    hierarchy: str | None = None
+    _lists_ancestors = False
 
     def __init__(
         self,
@@ -33,6 +39,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
         threads: int | None = None,
         device: str = "auto",
+        hierarchy: str | None = None,
     ) -> None:
         self.model = model
         self.settings = settings
@@ -41,6 +48,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
         self.threads = threads
         self.device = device
+        self.hierarchy = hierarchy
 
     def fit(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> Self:
         """`y` is a label for each text, a list of labels for each, or a matrix of 0 and 1."""
@@ -62,18 +70,29 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self.classes_ = np.unique(labels)
         data = Dataset.from_pairs(_texts(X), labels, sample_weight)
         self.model_ = train(data, **self.get_params())
+        mark = self.model_.task.hierarchy
+        self._lists_ancestors = any(
+            isinstance(row, tuple) and deepest(row, mark) != row for row in set(data.labels)
+        )
         return self
 
     def predict_proba(self, X: Iterable[str]) -> Floats:
         """(texts, classes), in the order of `classes_`."""
         check_is_fitted(self)
-        return self._by_class(self.model_.predict_proba(_texts(X)))
+        model = self.model_
+        find = model.path_proba if self._lists_ancestors else model.predict_proba
+        return self._by_class(find(_texts(X)))
 
     def predict(self, X: Iterable[str]) -> Any:
         """In the form of the `y` that `fit` was given."""
         check_is_fitted(self)
-        task = self.model_.task
-        flags = self._by_class(task.flags(task.decide(*self.model_.logits(_texts(X)))))
+        task, scored = self.model_.task, self.model_.logits(_texts(X))
+        if self._lists_ancestors:
+            return [
+                sorted({path for name in names for path in lineage(name, task.hierarchy)})
+                for names in task.predict(*scored)
+            ]
+        flags = self._by_class(task.flags(task.decide(*scored)))
         if self._form == "one":
             return self.classes_[flags.argmax(axis=1)]
         return (
@@ -91,7 +110,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _by_class(self, columns: NDArray[Any]) -> NDArray[Any]:
         """From the model's order to that of `classes_`; a class that no row had gets zeros."""
-        places = {label: place for place, label in enumerate(self.model_.labels)}
+        places = {label: place for place, label in enumerate(self.model_.paths[: columns.shape[1]])}
         order = [places.get(str(name).strip(), -1) for name in self.classes_]
         return np.pad(columns, ((0, 0), (0, 1)))[:, order]
 

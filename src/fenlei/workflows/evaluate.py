@@ -1,7 +1,5 @@
 """Scoring a model on labelled data."""
 
-import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -14,11 +12,10 @@ from fenlei.evaluation.metrics import Scores, score
 from fenlei.evaluation.threshold import check_target, find_threshold
 from fenlei.files import StrPath, check_writable
 from fenlei.fitting.candidate import outcomes_of
-from fenlei.inference.model import Model, as_model
+from fenlei.inference.model import Model, as_model, with_record
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
-
-_EXPLAINING_SECONDS = 4
+from fenlei.task import with_hierarchy
 
 
 def evaluate(
@@ -40,9 +37,11 @@ def evaluate(
     if report is not None:
         _check_report(Path(report))
     model = as_model(model, threads)
-    dataset = as_dataset(
-        data, reading_like(model.manifest.data, model.task, ReadOptions.of(reading)), progress
-    )
+    options = ReadOptions.of(reading)
+    # A flat model can be scored by level too, but without ancestors that it would never give.
+    task = with_hierarchy(model.task, options.hierarchy, thresholds=[1.0])
+    model = with_record(model, calibration=task.calibration) if task is not model.task else model
+    dataset = as_dataset(data, reading_like(model.manifest.data, task, options), progress)
     dataset = dataset.posed_as(model.task)
     if set(map(whole, dataset.task.labels)) == {HIDDEN} and HIDDEN not in map(whole, model.labels):
         raise DataError(
@@ -62,14 +61,10 @@ def evaluate(
         threshold = find_threshold(*outcomes.claims(), target_precision)
         scores = replace(scores, threshold=replace(threshold, unit=model.task.claims))
     if report is not None:
-        from fenlei.reports.report import Subject, write_report
+        from fenlei.reports.evaluation import write_evaluation
 
-        manifest = model.manifest
-        subject = Subject(manifest.recipe, model.task, dataset.title, manifest.history, cautions)
         with progress.task("Writing the report", None):
-            write_report(
-                Path(report), subject, dataset.texts, outcomes, scores, _highlighter(model)
-            )
+            write_evaluation(Path(report), model, dataset, outcomes, scores, cautions)
     return scores
 
 
@@ -77,9 +72,3 @@ def _check_report(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise SettingsError(f"{path}: a report is a web page. Give a file name ending in .html.")
     check_writable(path)
-
-
-def _highlighter(model: Model) -> Callable[[str], list[tuple[str, float]]]:
-    """Explains texts while the time allows; a slow model's later ones stay unmarked."""
-    deadline = time.monotonic() + _EXPLAINING_SECONDS
-    return lambda text: model.explain(text).pieces() if time.monotonic() < deadline else [(text, 0)]

@@ -1,0 +1,185 @@
+"""Labels that are paths in a tree, one for each text or several.
+
+The scorer learns the labels as if they were flat, so the tree costs them nothing. An ancestor's
+probability comes from the labels below it, and it is the answer where no label is sure enough.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from fenlei.arrays import Bools, Floats, Ints, Targets, sigmoid, softmax
+from fenlei.task.base import Answer, Label, Task
+from fenlei.task.choice import USUAL, Choice
+from fenlei.task.multi import MultiLabel
+from fenlei.task.outcomes import Level
+from fenlei.task.paths import Tree
+from fenlei.task.single import SingleLabel
+
+_TINY = 1e-300
+
+
+class Hierarchy(Task):
+    """Decisions and outcomes stay those of the labels; answers and levels add the ancestors."""
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.labels, self.hierarchy)
+
+    @property
+    def paths(self) -> list[str]:
+        return self.tree.paths
+
+    def over(self, labels: list[str]) -> Self:  # type: ignore[override]
+        return super().over(labels)._amended(hierarchy=self.hierarchy)
+
+    def calibrated(self, logits: Floats, targets: Targets) -> Self:
+        return super().calibrated(logits, targets)._amended(hierarchy=self.hierarchy)  # type: ignore[safe-super]
+
+    def _amended(self, **fields: Any) -> Self:
+        return replace(self, calibration=self.calibration.model_copy(update=fields))
+
+    @abstractmethod
+    def _either(self, probabilities: Floats) -> Floats:
+        """For each path, the probability that some label at or below it applies."""
+
+    @abstractmethod
+    def _cutoffs(self, choice: Choice) -> Floats | float:
+        """The least probability at which an answer may stop at each path."""
+
+    def path_probabilities(self, logits: Floats, known: Bools) -> Floats:
+        own = self.probabilities(logits, known)
+        found = np.where(self.tree.is_inner, self._either(own), self.tree.widened(own))
+        return self.tree.pooled(np.maximum, found).clip(max=1)  # in spite of rounding
+
+    def _given(self, logits: Floats, known: Bools, choice: Choice) -> tuple[Bools, Floats]:
+        """The paths that each text is given, and the probabilities of all paths."""
+        tree, scores = self.tree, self.path_probabilities(logits, known)
+        given = tree.widened(self.flags(self.decide(logits, known, choice)))
+        is_sure = tree.is_inner & (scores >= self._cutoffs(choice))
+        rows = np.flatnonzero(known & ~given.any(axis=1) & is_sure.any(axis=1))
+        given[rows, ((2 * tree.depths + scores[rows]) * is_sure[rows]).argmax(axis=1)] = True
+        return given, scores
+
+    def predict(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> list[Any]:
+        found = self.answers(logits, known, choice)
+        return [one.label if self.is_exclusive else one.labels for one in found]
+
+    def answers(self, logits: Floats, known: Bools, choice: Choice) -> list[Answer]:
+        """The runners-up are leaves, as every ancestor would outrank its own."""
+        answers, (given, scores) = [], self._given(logits, known, choice)
+        orders = np.argsort(np.where(self.tree.is_inner, 1, -scores), axis=1, kind="stable")
+        orders = orders[:, : min(choice.top_k, np.sum(~self.tree.is_inner))].tolist()
+        for read, flags, own, leaves in zip(known, given, scores, orders, strict=True):
+            chosen = np.flatnonzero(flags).tolist()
+            shown = list(dict.fromkeys(chosen + leaves))[: max(choice.top_k, len(chosen)) * read]
+            shown.sort(key=own.__getitem__, reverse=True)
+            top = [(self.paths[number], float(own[number])) for number in shown]
+            names = [self.paths[number] for number in shown if flags[number]]
+            labels = None if self.is_exclusive else names
+            answers.append(Answer(next(iter(names), None), top[0][1] if top else 0.0, top, labels))
+        return answers
+
+    def explained(self, logits: Floats) -> int:
+        (answer,) = self.answers(logits, np.ones(1, bool), USUAL)
+        return self.tree.numbers[answer.label or answer.top[0][0]]
+
+    def outcomes(self, rows: Sequence[Label], logits: Floats, known: Bools) -> Any:
+        wide = self._widened(rows)
+        tree, given = wide.tree, np.zeros((len(rows), len(wide.paths)), bool)
+        given[:, [tree.numbers[path] for path in self.paths]] = self._given(logits, known, USUAL)[0]
+        wanted, given = (
+            tree.pooled(np.logical_or, flags) for flags in (wide.flags(wide.targets(rows)), given)
+        )
+        levels = []
+        for depth in range(1, tree.depths.max() + 1):
+            at = np.flatnonzero(tree.depths == depth)
+            levels.append(Level([tree.paths[n] for n in at], wanted[:, at], given[:, at]))
+        return replace(super().outcomes(rows, logits, known), levels=levels)  # type: ignore[safe-super]
+
+
+class SingleTree(Hierarchy, SingleLabel):
+    def _either(self, probabilities: Floats) -> Floats:
+        return self.tree.pooled(np.add, probabilities)
+
+    def _cutoffs(self, choice: Choice) -> float:
+        return choice.min_score
+
+    def odds(self, logits: Floats, label: int) -> Floats:
+        scaled, own = self.adjusted(logits) / self.calibration.temperature, self._own(label)
+        return np.subtract(*(np.logaddexp.reduce(scaled[:, side], axis=1) for side in own))
+
+    def direction(self, logits: Floats, label: int) -> Floats:
+        temperature = self.calibration.temperature
+        scaled = self.adjusted(logits) / temperature
+        shares = (softmax(np.where(side, scaled, -np.inf)) for side in self._own(label))
+        return np.subtract(*shares) / temperature
+
+    def _own(self, number: int) -> tuple[Bools, Bools]:
+        """A path's labels and their rivals. A root of all the labels can only tie with itself."""
+        own = self.tree.labels_under(number)
+        return own, own if own.all() else ~own
+
+
+class MultiTree(Hierarchy, MultiLabel):
+    def _either(self, probabilities: Floats) -> Floats:
+        return -np.expm1(self.tree.pooled(np.add, np.log(np.maximum(1 - probabilities, _TINY))))
+
+    def _cutoffs(self, choice: Choice) -> Floats:
+        own = self.calibration.ancestor_thresholds or [self._usual_cutoff]
+        own = own if choice.threshold is None else [choice.threshold]
+        return np.maximum(np.take(own, self.tree.depths - 1, mode="clip"), choice.min_score)
+
+    @property
+    def _usual_cutoff(self) -> float:
+        return float(np.median(self.calibration.thresholds or 0.5))
+
+    def decide(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> Targets:
+        """Without the labels that a longer path among them implies."""
+        given = super().decide(logits, known, choice)
+        return given & (self.tree.pooled(np.add, given.astype(int))[:, : len(self.labels)] == 1)
+
+    def calibrated(self, logits: Floats, targets: Targets) -> Self:
+        """Each level's threshold gives it the best F1, by the rows that get no label."""
+        task, tree = super().calibrated(logits, targets), self.tree
+        known = np.ones(len(logits), bool)
+        scores, wanted = task.path_probabilities(logits, known), tree.pooled(np.logical_or, targets)
+        given = tree.pooled(np.logical_or, task.decide(logits, known))
+        rows, thresholds = np.flatnonzero(~given.any(axis=1)), []
+        for depth in range(1, tree.depths.max()):
+            at = tree.depths == depth
+            best = np.where(at & tree.is_inner, scores[rows], -1).argmax(axis=1)
+            counts = np.sum((given & wanted)[:, at]), given[:, at].sum() + wanted[:, at].sum()
+            found = _best_addition(scores[rows, best], wanted[rows, best], *counts)
+            thresholds.append(task._usual_cutoff if found is None else found)
+        return task._amended(ancestor_thresholds=thresholds)
+
+    def odds(self, logits: Floats, label: int) -> Floats:
+        total = self._surprise(logits, label)
+        return total + np.log(-np.expm1(-total))
+
+    def direction(self, logits: Floats, label: int) -> Floats:
+        own = sigmoid(self._scaled(logits)) * self.tree.labels_under(label)
+        return own / -np.expm1(-self._surprise(logits, label)) / self.calibration.temperature
+
+    def _scaled(self, logits: Floats) -> Floats:
+        return logits.astype(np.float64) / self.calibration.temperature + self.calibration.shift
+
+    def _surprise(self, logits: Floats, number: int) -> Floats:
+        """Minus the log of the probability that none of a path's labels applies."""
+        scaled = self._scaled(logits)[..., self.tree.labels_under(number)]
+        return np.maximum(np.logaddexp(0, scaled).sum(axis=-1), _TINY)
+
+
+def _best_addition(scores: Floats, is_right: Bools, right: Ints, total: Ints) -> float | None:
+    """The cut-off for these answers that most raises an F1 of `2 * right / total`."""
+    if not len(scores):
+        return None
+    order = np.argsort(-scores, kind="stable")
+    gained = np.append(0, np.cumsum(is_right[order]))
+    count = int(np.argmax((right + gained) / np.maximum(1, total + np.arange(len(gained)))))
+    return max(float(np.array([1, *scores[order], 0])[count : count + 2].mean()), 1e-9)
