@@ -1,12 +1,21 @@
 """Seeded simulations: the intervals and thresholds keep the rates that they state."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn import metrics
 
+from fenlei.evaluation.change import Side, change_between
 from fenlei.evaluation.comparison import Run, summarize
-from fenlei.evaluation.significance import difference, macro_by_row, proportion
+from fenlei.evaluation.significance import (
+    difference,
+    label_verdicts,
+    macro_by_row,
+    macro_difference,
+    proportion,
+)
 from fenlei.evaluation.threshold import find_threshold
 from fenlei.task.outcomes import SingleOutcomes
 from fenlei.task.single import SingleLabel
@@ -62,6 +71,120 @@ def test_many_equal_models_give_a_false_verdict_no_more_often_than_two():
         for name, alarms in false_alarms.items():
             alarms.append(any(getattr(d, name).verdict != "within noise" for d in differences))
     assert all(0.005 < np.mean(alarms) <= 0.07 for alarms in false_alarms.values())
+
+
+def equal_models(rng, shares, labels=None, rows=ROWS):
+    """Two models, about 85% right, whose mistakes may be any of `labels`."""
+    labels, shares = labels or len(shares), np.array(shares) / sum(shares)
+    targets, ease = rng.choice(len(shares), rows, p=shares), rng.normal(1.1, 1, rows)
+    answers = (
+        np.where(ease > rng.normal(0, 0.5, rows), targets, rng.integers(0, labels, rows))
+        for _ in range(2)
+    )
+    names = list(map(str, range(labels)))
+    return [SingleOutcomes(names, targets, one, np.ones(rows)) for one in answers]
+
+
+def change(old, new):
+    sides = (Side("", one, one.labels) for one in (old, new))
+    texts = [""] * len(old.targets)
+    return change_between(*sides, texts, lambda row: {"file": "", "line": None, "row": row})
+
+
+LONG_TAIL = 1 / np.arange(1, 61) ** 1.5
+
+
+@pytest.mark.parametrize(
+    ("shares", "labels", "rows"), [([1] * 3, 30, 150), ([1], 10, 100), (LONG_TAIL, 60, 300)]
+)
+def test_macro_f1_keeps_its_rate_with_absent_and_rare_labels(shares, labels, rows):
+    rng = np.random.default_rng(0)
+    pairs = (equal_models(rng, shares, labels, rows) for _ in range(500))
+    called = [macro_difference([a], [b]).verdict != "within noise" for a, b in pairs]
+    print("macro", np.mean(called))
+    assert 0.015 <= np.mean(called) <= 0.075
+
+
+def test_which_absent_label_a_mistake_names_does_not_matter():
+    targets = np.arange(200) % 4
+    answers = {"one": [4, 4, 4], "many": [4, 5, 6]}
+    runs = {name: [Run(None, [*own, *targets[3:]], 1, 1, 1, "")] for name, own in answers.items()}
+    found = summarize("", SingleLabel.over(list("abcdefg")), targets, runs, {}, [])
+    assert found.differences[0].macro_f1.value == 0
+    assert found.differences[0].macro_f1.verdict == "within noise"
+    assert found.models[0].macro_f1 == found.models[1].macro_f1
+
+
+@pytest.mark.parametrize("shares", [[1, 1], [1] * 15, LONG_TAIL])
+def test_equal_models_rarely_fail_a_gate(shares):
+    rng = np.random.default_rng(0)
+    failed = [bool(change(*equal_models(rng, shares)).regressions) for _ in range(200)]
+    print("gate", np.mean(failed))
+    assert np.mean(failed) <= 0.07
+
+
+def test_a_gate_catches_a_loss_on_one_label_that_the_total_hides():
+    rng = np.random.default_rng(0)
+    found = []
+    for _ in range(50):
+        old, new = equal_models(rng, [1] * 15, rows=1500)
+        luck, is_hurt = rng.random(1500), new.targets == 0
+        lost = np.flatnonzero(is_hurt & (luck < 0.3))
+        new.predicted[lost] = rng.integers(1, 15, len(lost))
+        is_helped = ~is_hurt & (luck < 0.12)
+        new.predicted[is_helped] = new.targets[is_helped]
+        found.append(change(old, new))
+    print(
+        "power",
+        np.mean([one.accuracy.verdict == "worse" for one in found]),
+        np.mean([one.labels[0].label == "0" and bool(one.regressions) for one in found]),
+    )
+    assert np.mean([one.accuracy.verdict == "worse" for one in found]) < 0.1
+    assert (
+        np.mean([(one.labels[0].label, one.labels[0].verdict) == ("0", "worse") for one in found])
+        > 0.7
+    )
+
+
+def test_a_labels_verdict_is_that_of_trying_every_swap():
+    support, shared = 20, np.array([9, 2])
+
+    def tallies(hits, alarms):  # the new model has these of 7 and 5 disputed rows
+        return np.add(shared, (7 - hits, 5 - alarms)), np.add(shared, (hits, alarms))
+
+    def gap(hits, alarms):  # in F1, over a common denominator
+        old, new = tallies(hits, alarms)
+        return new[0] * (sum(old) + support) - old[0] * (sum(new) + support)
+
+    swaps = np.array([gap(sum(coins[:7]), sum(coins[7:])) for coins in product((0, 1), repeat=12)])
+    for case in product(range(8), range(6)):
+        (found,) = label_verdicts(
+            np.array([support]), *np.array([*tallies(*case), shared])[:, None]
+        )
+        assert (found == "worse") == (np.mean(swaps <= gap(*case)) <= 0.025)
+        assert (found == "better") == (np.mean(swaps >= gap(*case)) <= 0.025)
+
+
+@pytest.mark.parametrize(
+    ("mistakes", "advice"),
+    [
+        (
+            40,
+            "Use big: it leads small by 20.00 points of accuracy, which is real. "
+            "big takes 10 times as long to answer as small. Its folder is b",
+        ),
+        (
+            1,
+            "Use small: it trails big by 0.50 points of accuracy, which is within noise. "
+            "small is 10 times as fast as big. Its folder is s",
+        ),
+    ],
+)
+def test_the_conclusion_pays_in_speed_only_for_a_real_lead(mistakes, advice):
+    targets = np.arange(200) % 2
+    weaker = np.where(np.arange(200) < mistakes, 1 - targets, targets)
+    runs = {"small": [Run(0, weaker, 1, 1000, 1, "s")], "big": [Run(0, targets, 1, 100, 1, "b")]}
+    assert summarize("", SingleLabel.over(list("ab")), targets, runs, {}, []).conclusion == advice
 
 
 def test_with_one_seed_it_is_the_paired_t_interval():

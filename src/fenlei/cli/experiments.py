@@ -2,16 +2,21 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import fenlei
 from fenlei.cli import options
 from fenlei.cli.options import option
-from fenlei.cli.terminal import TerminalProgress, console, table, with_flags
+from fenlei.cli.terminal import TerminalProgress, console, one_line, table, with_flags
+
+if TYPE_CHECKING:
+    from fenlei.evaluation.change import Change
+    from fenlei.evaluation.comparison import Comparison
 
 _MOST_DIFFERENCES = 15
+_MOST_LABELS, _MOST_TEXTS, _MOST_CHARACTERS = 20, 5, 40
 
 
 @options.trains(
@@ -24,18 +29,30 @@ def compare(
     *,
     models: Annotated[str, Option(metavar="A,B,C", help="Model names, or saved models' folders.")],
     out: options.Results,
+    gate: Annotated[
+        bool, Option("--gate", help="Train nothing; exit 1 if the last is worse than the first.")
+    ] = False,
     as_json: options.AsJson = False,
     **shared: Any,
 ) -> None:
-    """Train models on the same splits, and say which differences are real."""
-    from fenlei.reports import formats
-    from fenlei.workflows.compare import JSON_FILE, PAGE_FILE
+    """Train models on the same splits, or take saved ones, and say which differences are real."""
+    from fenlei.experiments.runner import JSON_FILE, PAGE_FILE
 
-    result = fenlei.compare(data, models, out, progress=TerminalProgress(), **shared)
-    show = console().print
+    result = fenlei.compare(data, models, out, gate=gate, progress=TerminalProgress(), **shared)
     if as_json:
-        show(json.dumps(result.to_dict(), ensure_ascii=False))
-        return
+        console().print(json.dumps(result.to_dict(), ensure_ascii=False))
+    else:
+        _show_comparison(result)
+        console().print(f"Wrote {out / PAGE_FILE} and {out / JSON_FILE}")
+    if result.passed is False:
+        raise Exit(1)
+
+
+def _show_comparison(result: "Comparison") -> None:
+    from fenlei.reports import formats
+
+    show = console().print
+    show(one_line(result.conclusion) + "\n", style="bold")
     show(table(formats.STANDING_HEADINGS, formats.standing_rows(result)), "")
     differences = result.differences
     if len(differences) > _MOST_DIFFERENCES:  # the page has the rest
@@ -45,10 +62,36 @@ def compare(
         show(
             table(formats.DIFFERENCE_HEADINGS, map(formats.difference_row, differences), left=2), ""
         )
+    if result.change:
+        show(one_line(formats.change_summary(result, result.change)), style="bold")
+        _show_change(result.change)
     failures = [f"{name} failed: {cause}" for name, cause in result.failed.items()]
     for line in (formats.method(result), *result.notes, *failures):
         show(with_flags(line))
-    show(f"Wrote {out / PAGE_FILE} and {out / JSON_FILE}")
+
+
+def _show_change(change: "Change") -> None:
+    from fenlei.reports import formats
+
+    show, rest = console().print, "And {:,} more, on the page and in the JSON file.\n"
+    labels = [
+        one
+        for place, one in enumerate(change.labels)
+        if place < _MOST_LABELS or one.verdict != "within noise"
+    ]
+    show(table(formats.LABEL_HEADINGS, map(formats.label_row, labels), left=2), "")
+    if more := len(change.labels) - len(labels):
+        show(rest.format(more))
+    for title, rows in formats.text_rows(change).items():
+        shown = [
+            [where, text[:_MOST_CHARACTERS] + "…" * (len(text) > _MOST_CHARACTERS), *answers]
+            for where, text, *answers in rows[:_MOST_TEXTS]
+        ]
+        if shown:
+            show(title, style="bold")
+            show(table(formats.TEXT_HEADINGS, shown, left=5), "")
+        if more := len(rows) - len(shown):
+            show(rest.format(more))
 
 
 @options.trains(

@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from fenlei.arrays import Floats, Targets
-from fenlei.evaluation.significance import LEVEL, Interval, difference, macro_by_row
+from fenlei.evaluation.change import Change
+from fenlei.evaluation.conclusion import conclude
+from fenlei.evaluation.significance import (
+    LEVEL,
+    Interval,
+    difference,
+    macro_by_row,
+    macro_difference,
+)
 from fenlei.task import Task, display
 
 
@@ -67,9 +75,20 @@ class Comparison:
     differences: list[Difference]
     failed: dict[str, str]
     notes: list[str]
+    change: Change | None = None  # from the first model that was named to the last
+    passed: bool | None = None  # of a gate
+
+    @property
+    def conclusion(self) -> str:
+        """Which model to use, whether its lead is real, its cost in speed, and its folder."""
+        return conclude(self)
 
     def to_dict(self) -> dict[str, Any]:
-        fields = asdict(self)
+        fields = {"conclusion": self.conclusion, **asdict(self)}
+        if self.change:
+            fields["change"]["regressions"] = self.change.regressions
+            for score in ("accuracy", "macro_f1"):
+                fields["change"][score]["verdict"] = getattr(self.change, score).verdict
         for entry, found in zip(fields["differences"], self.differences, strict=True):
             entry["verdict"] = entry["accuracy"]["verdict"] = found.accuracy.verdict
             entry["macro_f1"]["verdict"] = found.macro_f1.verdict
@@ -95,6 +114,7 @@ class Comparison:
         failures = [f"{name} failed: {cause}" for name, cause in self.failed.items()]
         return display.card(
             f"Models compared on {self.data}, with {self.test_rows:,} test rows",
+            display.paragraph(self.conclusion),
             display.table(["model", "accuracy", "macro-F1", "runs", "texts/s", "size"], standings),
             display.table(["model", "against", "score", "verdict", "points"], differences, words=4),
             *map(display.paragraph, [*self.notes, *failures]),
@@ -112,12 +132,12 @@ def summarize(
     """Each model is set against every one before it in `runs`."""
     outcomes = {name: [task.replay(targets, run.predicted) for run in runs[name]] for name in runs}
     accuracy = {name: np.array([one.is_right for one in outcomes[name]], float) for name in runs}
-    f1 = {name: np.array(list(map(macro_by_row, outcomes[name]))) for name in runs}
+    f1 = {name: [macro_by_row(one, among=[one]).mean() for one in outcomes[name]] for name in runs}
     standings = [
         Standing(
             name,
             Spread.of(accuracy[name].mean(axis=1)),
-            Spread.of(f1[name].mean(axis=1)),
+            Spread.of(np.array(f1[name])),
             _median([run.train_seconds for run in own if run.train_seconds is not None]),
             float(np.median([run.texts_per_second for run in own])),
             own[0].size_bytes,
@@ -131,7 +151,7 @@ def summarize(
             later,
             earlier,
             difference(accuracy[later], accuracy[earlier], len(pairs)),
-            difference(f1[later], f1[earlier], len(pairs)),
+            macro_difference(outcomes[later], outcomes[earlier], len(pairs)),
         )
         for earlier, later in pairs
     ]
@@ -140,6 +160,13 @@ def summarize(
             *notes,
             f"Training noise was not measured for {', '.join(single)}: with one seed, or a saved "
             "model, a verdict is about those very weights, not about the recipe.",
+        ]
+    counts = (one.counts() for own in outcomes.values() for one in own)
+    if any(claimed[support == 0].any() for _, claimed, support in counts):
+        notes = [
+            *notes,
+            "Some answers are labels that no test row has. They count as wrong, but macro-F1 here "
+            "is over the test rows' own labels, so it is higher than in an evaluation.",
         ]
     standings.sort(key=lambda standing: -standing.accuracy.mean)
     return Comparison(data, len(targets), LEVEL, standings, differences, failed, notes)

@@ -1,6 +1,8 @@
 """Intervals: for one score, and for the difference between two models over rows and seeds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -46,17 +48,37 @@ def mean_interval(row_values: Floats) -> Interval:
     return Interval(float(value), float(max(0, value - radius)), float(min(1, value + radius)))
 
 
-def macro_by_row(outcomes: Outcomes, metric: str = "f1") -> Floats:
+def macro_by_row(outcomes: Outcomes, metric: str = "f1", among: Sequence[Outcomes] = ()) -> Floats:
     """Values whose mean is macro precision, recall or F1, and whose spread is its sampling noise.
 
-    That is the delta method, which lets these be treated as accuracy is.
+    That is the delta method, which lets these be treated as accuracy is. For a difference, `among`
+    is the outcomes of both sides. All are then averaged over the labels that the rows have, or one
+    stray answer would add a zero to one side's average. And all take their slopes at the pooled
+    counts, or a rare label that goes from all right to all wrong would seem to have no noise.
     """
-    right, claimed, support = outcomes.counts()
     share = {"precision": 1.0, "recall": 0.0, "f1": 0.5}[metric]  # of claimed, in the denominator
-    size = np.maximum(share * claimed + (1 - share) * support, 0.5)
-    score = right / size
-    influence = outcomes.weigh(1 / size, -share * score / size, (share - 1) * score / size)
-    return (score.sum() + len(influence) * influence) / max(1, np.count_nonzero(claimed + support))
+    counts = np.array(outcomes.counts())
+    labels = np.flatnonzero(counts[2] if among else counts[1] + counts[2])
+
+    def hits_and_size(one: Outcomes) -> tuple[Floats, Floats]:
+        right, claimed, support = np.array(one.counts())[:, labels]
+        return right, np.maximum(share * claimed + (1 - share) * support, 0.5)
+
+    hits, sizes = np.array(list(map(hits_and_size, among or [outcomes]))).swapaxes(0, 1)
+    score, per_hit = hits.sum(axis=0) / sizes.sum(axis=0), (1 / sizes).mean(axis=0)
+    slopes = np.zeros(counts.shape)
+    slopes[:, labels] = per_hit, -share * score * per_hit, (share - 1) * score * per_hit
+    influence, total = outcomes.weigh(*slopes), np.divide(*hits_and_size(outcomes)).sum()
+    return (total + len(influence) * (influence - influence.mean())) / max(1, len(labels))
+
+
+def macro_difference(
+    first: Sequence[Outcomes], second: Sequence[Outcomes], comparisons: int = 1, metric: str = "f1"
+) -> Interval:
+    """First minus second, from the outcomes of each model's seeds on the same rows."""
+    both = [*first, *second]
+    rows = np.array([macro_by_row(one, metric, both) for one in both])
+    return difference(rows[: len(first)], rows[len(first) :], comparisons)
 
 
 def difference(first: Floats, second: Floats, comparisons: int = 1) -> Interval:
@@ -87,3 +109,34 @@ def difference(first: Floats, second: Floats, comparisons: int = 1) -> Interval:
     quantile = stdtrit(variance**2 / doubt, 1 - (1 - LEVEL) / (2 * comparisons))
     radius = float(quantile * np.sqrt(variance))
     return Interval(value, max(-1.0, value - radius), min(1.0, value + radius))
+
+
+def label_verdicts(support: Ints, old: Ints, new: Ints, shared: Ints) -> list[Verdict]:
+    """Whether each label's F1 has moved, by an exact test, so that a label may have any few rows.
+
+    Each of the last three is (labels, 2): the rows rightly and wrongly given the label, by one
+    model, by the other, and by both. Between equal models, each row on which they differ is a toss
+    of a coin. The verdicts hold together at `LEVEL` by Tarone's correction, which is Bonferroni's
+    without the labels that have too few such rows ever to reach a verdict.
+    """
+    from scipy.stats import binom
+
+    gained, tosses = new - shared, old + new - 2 * shared
+    right, wrong = (old + new).T
+    risk, least = (1 - LEVEL) / 2, 0.5 ** (tosses.sum(axis=1) * (right > 0))
+    tests = next(n for n in count(1) if np.count_nonzero(least <= risk / n) <= n)
+    chances = np.ones((len(support), 2))  # of so great a fall, and of so great a rise
+    for label in np.flatnonzero(least <= risk / tests):
+        (hits, alarms), (hit_tosses, alarm_tosses) = gained[label], tosses[label]
+        others = np.arange(hit_tosses + 1)
+        # So many false alarms would leave F1 as it is, with each other number of hits.
+        even = alarms + (others - hits) * (wrong[label] + 2 * support[label]) / right[label]
+        tails = (
+            binom.sf(np.ceil(even) - 1, alarm_tosses, 0.5),
+            binom.cdf(np.floor(even), alarm_tosses, 0.5),
+        )
+        chances[label] = np.array(tails) @ binom.pmf(others, hit_tosses, 0.5)
+    return [
+        "worse" if fell else "better" if rose else "within noise"
+        for fell, rose in chances <= risk / tests
+    ]

@@ -2,18 +2,26 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fenlei.auto.settings import MODELS, get_model
 from fenlei.config import flatten, has_setting
 from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.reader import reading_like
 from fenlei.errors import DataError, SettingsError, some, warn
+from fenlei.evaluation.comparison import Run
 from fenlei.extras import require_extra
 from fenlei.files import StrPath
 from fenlei.inference.model import Model, load
+from fenlei.progress import Progress
+from fenlei.tables.options import ReadOptions
+from fenlei.task import Task
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Preset
 from fenlei.zoo.registry import NGRAM
@@ -33,16 +41,55 @@ class Trainee:
 
 @dataclass(frozen=True)
 class Saved:
+    """Something with answers for the test texts. Only this class knows that it is a model."""
+
     name: str
-    model: Model
+    _model: Model
 
     @property
     def identity(self) -> str:
-        return _digest([self.model.bundle.digests(), self.model.labels])
+        """Of all that its answers depend on: the same weights may be calibrated anew."""
+        manifest = self._model.manifest.model_dump(mode="json")
+        return _digest([self._model.bundle.digests(), manifest])
+
+    @property
+    def task(self) -> Task:
+        return self._model.task
+
+    def reading(self, options: ReadOptions) -> ReadOptions:
+        return reading_like(self._model.manifest.data, self.task, options)
+
+    def has_learned(self, data: Dataset) -> bool:
+        return self._model.manifest.data.sha256 == data.sha256()
+
+    def numbering(self, labels: list[str]) -> list[str]:
+        """Its own labels follow the data's, so stored runs keep their numbers."""
+        return list(dict.fromkeys([*labels, *self.task.labels]))
+
+    def answer(self, texts: list[str], labels: list[str], progress: Progress) -> Run:
+        model, labels = self._model, self.numbering(labels)
+        model.logits(texts[:8])  # warm up
+        started = time.perf_counter()
+        logits, known = model.scorer.score_rows(texts, progress)
+        rate = len(texts) / (time.perf_counter() - started)
+        numbers = np.array([labels.index(label) for label in self.task.labels])
+        predicted = self.task.stored(self.task.decide(logits, known), numbers)
+        return Run(None, predicted, None, rate, model.bundle.size(), self.name)
+
+
+def open_saved(name: str, threads: int | None) -> Saved:
+    return Saved(name, load(name, threads=threads))
+
+
+def names_in(models: Iterable[StrPath]) -> list[str]:
+    """In the user's order, with recipes in their own spelling."""
+    parts = models.split(",") if isinstance(models, str) else models
+    names = (str(name).strip() for name in parts if name)
+    return [name.lower() if name.lower() in MODELS else name for name in names if name]
 
 
 def choose_contenders(
-    names: Iterable[StrPath],
+    names: list[str],
     settings: Mapping[str, Any],
     encoder: StrPath | None,
     vectors: StrPath | None,
@@ -51,12 +98,9 @@ def choose_contenders(
     """`ngram` comes first. A setting goes to every recipe that has it; `name:key`, to that one."""
     unused = set(values := flatten(settings))
     contenders: list[Trainee | Saved] = []
-    given = [str(name).strip() for name in names]
-    for name in dict.fromkeys(
-        [NGRAM.name, *(n.lower() if n.lower() in MODELS else n for n in given)]
-    ):
+    for name in dict.fromkeys([NGRAM.name, *names]):
         if name not in MODELS and (Path(name).exists() or Path(name).name != name):
-            contenders.append(Saved(name, load(name, threads=threads)))
+            contenders.append(open_saved(name, threads))
             continue
         recipe = get_model(name)
         if recipe.needs_torch:
@@ -105,19 +149,18 @@ def cautions(contenders: list[Trainee | Saved], given: Splits, test: Dataset) ->
         notes.append(
             f"Only the test rows have {some(unseen)}; trained models get those rows wrong."
         )
-    tested = (given.test or given.train).sha256()
     for saved in (one for one in contenders if isinstance(one, Saved)):
-        if type(saved.model.task) is not type(test.task):
+        if saved.task.is_exclusive != test.task.is_exclusive:
             raise DataError(
                 f"{saved.name}: only one of it and the data has several labels per text. Compare "
                 "it on data of its own kind."
             )
-        if odd := sorted(known ^ set(saved.model.labels)):
+        if odd := sorted(known ^ set(saved.task.labels)):
             notes.append(
                 f"{saved.name} has a different label set from the data, in {some(odd)}. Rows with "
                 "a label that it lacks count as wrong."
             )
-        if saved.model.manifest.data.sha256 == tested:
+        if saved.has_learned(given.test or given.train):
             notes.append(
                 f"{saved.name} was trained on these test rows, so its scores are too high. Give "
                 "`test=` rows that it has not seen."

@@ -3,17 +3,16 @@
 import json
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.splits import check_trainable, divide, with_dev
 from fenlei.errors import DataError, FenleiError, SettingsError, TrainingError, warn
+from fenlei.evaluation.change import Change, Side, change_between
 from fenlei.evaluation.comparison import Comparison, Run, summarize
 from fenlei.experiments.contenders import Saved, Trainee
 from fenlei.files import check_writable, write_text
@@ -22,6 +21,7 @@ from fenlei.inference.model import Model
 from fenlei.progress import Progress
 from fenlei.task import Task
 
+JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
 _MARK = "data.json"
 
 
@@ -55,10 +55,22 @@ def claim_folder(mark: Path, content: str, other: str) -> None:
     if mark.is_file():
         if mark.read_bytes().strip() != content.encode():
             raise FenleiError(f"{folder}: holds {other}. Choose another `out=`.")
-    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise FenleiError(f"{folder}: holds other files. Choose a new or empty folder for `out=`.")
     else:
+        _check_free(folder)
         write_text(mark, content + "\n")
+
+
+def claim_for_results(folder: Path) -> None:
+    """For a gate, which stores no runs and so can follow any comparison, on any data."""
+    check_writable(folder / JSON_FILE)
+    if not (folder / PAGE_FILE).is_file() and not (folder / _MARK).is_file():
+        _check_free(folder)
+
+
+def _check_free(folder: Path) -> None:
+    names = {path.name for path in folder.glob("[!.]*")}
+    if names and names != {JSON_FILE, PAGE_FILE}:  # those are what a gate leaves
+        raise FenleiError(f"{folder}: holds other files. Choose a new or empty folder for `out=`.")
 
 
 TEST_SHARE = 0.2
@@ -105,7 +117,7 @@ class ExperimentRunner:
     def run(self, contender: Trainee | Saved, seed: int) -> Run:
         if isinstance(contender, Saved):
             key = f"saved-{contender.identity}"
-            run = self.store.get(key) or self.store.put(key, self._test(contender.model))
+            run = self.store.get(key) or self.store.put(key, self._test(contender))
             return replace(run, folder=contender.name)
         key = _key(contender, seed)
         if stored := self.store.get(key):
@@ -133,22 +145,15 @@ class ExperimentRunner:
         epochs = sum(epoch["seconds"] for epoch in model.manifest.history)
         seconds = max(time.perf_counter() - started, epochs)
         curve = [round(epoch["dev_accuracy"], 5) for epoch in model.manifest.history]
-        run = replace(self._test(model), seed=seed, train_seconds=seconds, dev_by_epoch=curve)
+        run = self._test(Saved("", model))
+        run = replace(run, seed=seed, train_seconds=seconds, dev_by_epoch=curve)
         if self.keeps_models:
             return replace(run, folder=str(folder))
         shutil.rmtree(folder)
         return run
 
-    def _test(self, model: Model) -> Run:
-        model.logits(self.test.texts[:8])  # warm up
-        started = time.perf_counter()
-        logits, known = model.scorer.score_rows(self.test.texts, self.runtime.progress)
-        rate = len(self.test) / (time.perf_counter() - started)
-        # A saved model's own labels follow the data's, so stored runs keep their numbers.
-        labels = list(dict.fromkeys([*self.task.labels, *model.labels]))
-        numbers = np.array([labels.index(label) for label in model.labels])
-        predicted = model.task.stored(model.task.decide(logits, known), numbers)
-        return Run(None, predicted, None, rate, model.bundle.size(), "")
+    def _test(self, saved: Saved) -> Run:
+        return saved.answer(self.test.texts, self.task.labels, self.runtime.progress)
 
 
 def _key(trainee: Trainee, seed: int) -> str:
@@ -156,8 +161,13 @@ def _key(trainee: Trainee, seed: int) -> str:
 
 
 def run_comparison(
-    runner: ExperimentRunner, contenders: list[Trainee | Saved], seeds: int, notes: list[str]
+    runner: ExperimentRunner,
+    contenders: list[Trainee | Saved],
+    named: list[str],
+    seeds: int,
+    notes: list[str],
 ) -> Comparison:
+    """The change is from the first of `named` to the last; with only one, from `ngram` to it."""
     runs: dict[str, list[Run]] = {}
     failed: dict[str, str] = {}
     for contender in contenders:
@@ -171,4 +181,26 @@ def run_comparison(
     if not runs:
         raise TrainingError(f"Every model failed. The first: {next(iter(failed.values()))}")
     task, test = runner.task, runner.test
-    return summarize(test.title, task, task.targets(test.labels), runs, failed, notes)
+    result = summarize(test.title, task, task.targets(test.labels), runs, failed, notes)
+    scored = {one.name: one for one in contenders if one.name in runs}
+    order = [name for name in dict.fromkeys(named) if name in scored]
+    if len(order := order if len(order) > 1 else list(scored)) < 2:
+        return result
+    return replace(result, change=change_of(scored[order[0]], scored[order[-1]], runs, task, test))
+
+
+def change_of(
+    old: Trainee | Saved,
+    new: Trainee | Saved,
+    runs: Mapping[str, Sequence[Run]],
+    task: Task,
+    test: Dataset,
+) -> Change:
+    def side(one: Trainee | Saved) -> Side:
+        outcomes = task.replay(task.targets(test.labels), runs[one.name][0].predicted)
+        if isinstance(one, Trainee):
+            return Side(one.name, outcomes, task.labels)
+        lacks = frozenset(task.labels).difference(one.task.labels)
+        return Side(one.name, outcomes, one.numbering(task.labels), lacks)
+
+    return change_between(side(old), side(new), test.texts, test.place)

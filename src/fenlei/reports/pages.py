@@ -54,8 +54,8 @@ def write_comparison(path: Path, comparison: Comparison) -> None:
         Axis.linear("accuracy", room, percent=True),
         {"": points},
         lines=False,
-        width=900,
-        height=380,
+        width=460,
+        height=300,
     )
     differences = list(map(formats.difference_row, comparison.differences))
     write_page(

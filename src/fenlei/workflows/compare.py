@@ -9,11 +9,15 @@ from fenlei.config import merged
 from fenlei.data.dataset import Splits
 from fenlei.data.reader import Data, as_splits, with_held_out
 from fenlei.evaluation.comparison import Comparison
-from fenlei.experiments.contenders import cautions, choose_contenders
+from fenlei.experiments.contenders import cautions, choose_contenders, names_in
+from fenlei.experiments.gate import open_gated, run_gate
 from fenlei.experiments.runner import (
+    JSON_FILE,
+    PAGE_FILE,
     ExperimentRunner,
     RunStore,
     check_seeds,
+    claim_for_results,
     fixed_splits,
     run_comparison,
 )
@@ -24,14 +28,13 @@ from fenlei.reports.pages import write_comparison
 from fenlei.tables.options import Reading, ReadOptions
 from fenlei.workflows.train import train
 
-JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
-
 
 def compare(
     data: Data | Splits,
     models: Iterable[StrPath],
     out: StrPath,
     *,
+    gate: bool = False,
     seeds: int = 3,
     test: Data | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -48,19 +51,26 @@ def compare(
     """Set `models`, each a recipe's name or a saved model's folder, beside `ngram` and each other.
 
     Results, a page and the trained models go into `out`. Runs that are already there are reused.
+    A `gate` trains nothing and scores every test row. Its result has `passed`, which is false if
+    the last model is worse than the first beyond noise, overall or on some label.
     """
     check_seeds(seeds)
     run = Runtime(0, threads, device, progress)
-    names = models.split(",") if isinstance(models, str) else models
-    values = merged(config, settings)
-    contenders = choose_contenders(filter(None, names), values, encoder, vectors, threads)
+    names = names_in(models)
     options = ReadOptions.of(reading, group_column=group_column, time_column=time_column)
-    given = with_held_out(as_splits(data, options, progress), options, progress, test=test)
-    splits, test_rows = fixed_splits(given, progress)
-    notes = cautions(contenders, given, test_rows)
-    runner = ExperimentRunner(train, RunStore(Path(out), splits), splits, test_rows, run)
-
-    result = run_comparison(runner, contenders, seeds, notes)
+    if gate:
+        saved = open_gated(
+            names, threads, settings=settings, config=config, encoder=encoder, vectors=vectors
+        )
+        claim_for_results(Path(out))
+        result = run_gate(saved, data if test is None else test, options, progress)
+    else:
+        contenders = choose_contenders(names, merged(config, settings), encoder, vectors, threads)
+        given = with_held_out(as_splits(data, options, progress), options, progress, test=test)
+        splits, test_rows = fixed_splits(given, progress)
+        notes = cautions(contenders, given, test_rows)
+        runner = ExperimentRunner(train, RunStore(Path(out), splits), splits, test_rows, run)
+        result = run_comparison(runner, contenders, names, seeds, notes)
     write_text(Path(out, JSON_FILE), json.dumps(result.to_dict(), ensure_ascii=False, indent=1))
     write_comparison(Path(out, PAGE_FILE), result)
     return result

@@ -1,0 +1,78 @@
+"""A gate before release: saved models on every test row, with nothing trained or reused."""
+
+from dataclasses import replace
+
+from fenlei.auto.settings import MODELS
+from fenlei.data.dataset import Dataset, Splits
+from fenlei.data.reader import Data, as_dataset
+from fenlei.errors import DataError, SettingsError, some, warn
+from fenlei.evaluation.comparison import Comparison, summarize
+from fenlei.experiments.contenders import Saved, open_saved
+from fenlei.experiments.runner import change_of
+from fenlei.progress import Progress
+from fenlei.tables.options import ReadOptions
+
+
+def open_gated(names: list[str], threads: int | None, **training: object) -> list[Saved]:
+    """`training` holds the options that only training has a use for."""
+    if recipes := [name for name in names if name in MODELS]:
+        raise SettingsError(
+            f"{recipes[0]} is a recipe, and `gate=True` trains nothing. Train it first, and give "
+            f"its folder. For a folder of that name, write ./{recipes[0]}"
+        )
+    if len(names) < 2:
+        raise SettingsError("A gate needs two saved models. Give `models=` the old, then the new.")
+    if unused := [f"`{name}=`" for name, value in training.items() if value]:
+        raise SettingsError(f"`gate=True` trains nothing. Leave out {', '.join(unused)}.")
+    saved = [open_saved(name, threads) for name in names]
+    if odd := [one for one in saved if one.task.is_exclusive != saved[0].task.is_exclusive]:
+        raise DataError(
+            f"Only one of {saved[0].name} and {odd[0].name} gives several labels per text. Give "
+            "models of one kind."
+        )
+    return saved
+
+
+def run_gate(
+    saved: list[Saved], data: Data | Splits, options: ReadOptions, progress: Progress
+) -> Comparison:
+    old, new = saved[0], saved[-1]
+    if isinstance(data, Splits):
+        data = data.test or data.dev or data.train
+    known = sorted({label for one in saved for label in one.task.labels})
+    test = as_dataset(data, new.reading(options), progress).posed_as(new.task.with_labels(known))
+    notes = _cautions(old, new, test)
+    task = new.task.with_labels(sorted({*known, *test.task.labels}))
+    runs = {one.name: [one.answer(test.texts, task.labels, progress)] for one in saved}
+    result = summarize(test.title, task, task.targets(test.labels), runs, {}, notes)
+    change = change_of(old, new, runs, task, test)
+    return replace(result, change=change, passed=not change.regressions)
+
+
+def _cautions(old: Saved, new: Saved, test: Dataset) -> list[str]:
+    tested, before, after = set(test.task.labels), set(old.task.labels), set(new.task.labels)
+    if tested and tested.isdisjoint(before | after):  # both would score 0, and the gate would pass
+        raise DataError(
+            f"{test.name}: neither model knows any of its labels, {some(sorted(tested))}. Give "
+            f"rows with the models' labels, {some(sorted(after))}."
+        )
+    odd_labels = {
+        f"{new.name} has lost": before - after,
+        f"{new.name} has gained": after - before,
+        "Both models get a row wrong if it has": tested - before - after,
+        "The gate cannot see a loss on labels that no test row has:": before - tested,
+    }
+    notes = [f"{start} {some(sorted(labels))}." for start, labels in odd_labels.items() if labels]
+    notes += [
+        f"{one.name} was trained on these test rows, so its scores are too high. Give rows that "
+        "neither model has seen."
+        for one in (old, new)
+        if one.has_learned(test)
+    ]
+    for note in notes:
+        warn(note)
+    if not test.task.is_exclusive:
+        notes.append(
+            "Texts have several labels, so accuracy is the share whose whole set is right."
+        )
+    return notes
