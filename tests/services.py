@@ -13,7 +13,7 @@ import httpx
 import uvicorn
 
 from fenlei.serve.app import create_app
-from fenlei.serve.limits import Limits
+from fenlei.web.limits import Limits
 
 
 def client_of(url):

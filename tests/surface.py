@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import fenlei
 from fenlei.cli.app import app
 from fenlei.serve.app import create_app
-from fenlei.serve.limits import Limits
+from fenlei.web.limits import Limits
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SNAPSHOT = FIXTURES / "surface.txt"

@@ -15,7 +15,9 @@ import fenlei
 from fenlei.cli.app import app
 
 # These run until stopped, start Ray or need the papers' data. Their own tests cover them.
-NOT_QUICK = re.compile(r"fenlei serve|fenlei reproduce|--ray|import ray")
+NOT_QUICK = re.compile(
+    r"fenlei serve|fenlei label |fenlei\.label\(|fenlei reproduce|--ray|import ray"
+)
 
 
 def blocks(page, *kinds):

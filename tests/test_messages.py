@@ -11,7 +11,7 @@ from surface import promised
 import fenlei
 from fenlei.cli.terminal import with_flags
 from fenlei.serve.app import create_app
-from fenlei.serve.limits import Limits
+from fenlei.web.limits import Limits
 
 SOURCE = Path(fenlei.__file__).parent
 BELOW_CLI = "".join(

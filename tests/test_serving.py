@@ -15,7 +15,7 @@ from schemathesis import checks
 from services import connect, service
 
 import fenlei
-from fenlei.serve import limits
+from fenlei.web import limits
 
 SAVED = sorted(Path(__file__).parent.glob("fixtures/*/*/fenlei.json"))
 TEXTS = [*TEST[0][:20], "", "ᚠᚢ", "a\0b\n😀"]

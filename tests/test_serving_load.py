@@ -14,9 +14,9 @@ from services import command, connect, service, until
 
 import fenlei
 from fenlei import extras
-from fenlei.serve import limits
 from fenlei.serve.batcher import Batcher
 from fenlei.serve.metrics import Metrics
+from fenlei.web import limits
 
 
 @pytest.fixture
@@ -126,7 +126,7 @@ def test_listening_beyond_loopback_without_a_key_warns(
     monkeypatch.setenv("FENLEI_API_KEY", key)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("fenlei.serve.server._listen", lambda *_: socket.socket())  # at 0.0.0.0
+    monkeypatch.setattr("fenlei.serve.server.listen", lambda *_: socket.socket())  # at 0.0.0.0
     assert ("FENLEI_API_KEY" in cli("serve", ngram_folder, "--host", "0.0.0.0").err) == is_warned
 
 

@@ -1,5 +1,6 @@
 from fenlei.audit.checkup import Checkup as Checkup
 from fenlei.audit.drift import Drift as Drift
+from fenlei.audit.suggestions import Suggestion as Suggestion
 from fenlei.data.catalog import get_dataset as get_dataset
 from fenlei.errors import FenleiError as FenleiError
 from fenlei.errors import FenleiWarning as FenleiWarning
@@ -9,6 +10,7 @@ from fenlei.evaluation.metrics import Scores as Scores
 from fenlei.inference.explain import Explanation as Explanation
 from fenlei.inference.model import Model as Model
 from fenlei.inference.model import load as load
+from fenlei.labelling.launch import label as label
 from fenlei.prediction.cluster.batch_predictor import BatchPredictor as BatchPredictor
 from fenlei.progress import Progress as Progress
 from fenlei.task import Answer as Answer
@@ -22,6 +24,7 @@ from fenlei.workflows.predict import embed_file as embed_file
 from fenlei.workflows.predict import predict_file as predict_file
 from fenlei.workflows.predict import predict_on_ray as predict_on_ray
 from fenlei.workflows.reproduce import reproduce as reproduce
+from fenlei.workflows.suggest import suggest as suggest
 from fenlei.workflows.train import train as train
 
 __version__: str

@@ -8,6 +8,7 @@ _MODULES = {
     "train": ("torch", "accelerate", "onnx", "transformers"),
     "serve": ("fastapi", "uvicorn", "prometheus_client"),
     "ray": ("ray", "pandas"),
+    "export": ("onnx",),
 }
 _ADVICE = {
     "train": " For the small CPU build of torch, first run: "

@@ -9,7 +9,18 @@ from typing import Annotated, Any
 import typer
 
 import fenlei
-from fenlei.cli import check, distill, drift, evaluate, experiments, listings, predict, serve, train
+from fenlei.cli import (
+    check,
+    distill,
+    drift,
+    evaluate,
+    experiments,
+    label,
+    listings,
+    predict,
+    serve,
+    train,
+)
 from fenlei.cli.terminal import console, with_flags
 from fenlei.errors import FenleiError, FenleiWarning
 
@@ -30,6 +41,8 @@ for _command in (
     experiments.compare,
     experiments.reproduce,
     distill.distill,
+    label.label,
+    label.suggest,
     serve.serve,
     listings.models,
 ):

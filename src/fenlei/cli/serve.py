@@ -7,7 +7,7 @@ from typer import Option
 from fenlei.cli.options import ModelFolder
 from fenlei.cli.terminal import TerminalProgress
 from fenlei.extras import require_extra
-from fenlei.serve.limits import Limits
+from fenlei.web.limits import Limits
 
 
 def _limit(text: str, least: int = 1) -> Any:

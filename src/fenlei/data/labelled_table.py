@@ -38,9 +38,11 @@ def read_table(
 ) -> LabelledTable:
     """`train` is how the train split was read, if this is another beside it."""
     with open_table(source, options, labelled=True) as table:
-        rows = _all_rows(table)
+        rows = all_rows(table)
     if train and train.table.is_named and table.is_named:
         options = _like(train, table, options)
+    if (source_place := _source_column(table, rows)) is not None and not options.label_column:
+        options = replace(options, label_column=str(source_place))  # the one before, counted from 1
     roles = assign_roles(table, rows[:: len(rows) // _ROLE_SAMPLE_ROWS + 1], options, labelled=True)
     if roles.are_flags:
         cells, is_vector = _flagged(roles, rows), False
@@ -48,6 +50,11 @@ def read_table(
         cells, is_vector = _cells(table, rows, roles.labels[0])
         for place in roles.labels[1:]:
             cells = list(map(_merged, cells, _cells(table, rows, place)[0]))
+    if source_place is not None and roles.labels == [source_place - 1]:
+        is_own = (cell_text(row[source_place]).strip() == names.PERSON for _, row in rows)
+        cells = [(cell or ()) if own else None for cell, own in zip(cells, is_own, strict=True)]
+        table.is_finished = True
+        table.remarks.append("the model's guesses are not taken as labels")
     is_folders = table.form == class_folders.FORM
     data = Dataset(
         list(map(roles.text_of, rows)),
@@ -61,6 +68,17 @@ def read_table(
         data = _with_facts(data, roles, rows, options)
     is_finished = roles.are_flags or is_vector or table.is_finished
     return LabelledTable(data, cells, roles, is_vector, is_finished)
+
+
+def _source_column(table: Table, rows: Sequence[Row]) -> int | None:
+    """In an export of the labelling app, the column that says who gave the label before it."""
+    places = [n for n, name in enumerate(table.columns) if names.key(name).endswith("labelsource")]
+    place = max(places, default=0) if table.is_named else len(table.columns) - 1
+    if place < 2:
+        return None
+    found = {cell_text(row[place]).strip() for _, row in rows} - {""}
+    is_ours = found <= {names.PERSON, names.MODEL} and (found or table.is_named)
+    return place if is_ours else None
 
 
 def _like(train: Roles, table: Table, options: ReadOptions) -> ReadOptions:
@@ -153,7 +171,7 @@ def _weight(cell: Any) -> float:
         return nan
 
 
-def _all_rows(table: Table) -> list[Row]:
+def all_rows(table: Table) -> list[Row]:
     rows, total = [], 0
     for line, cells in table.rows:
         size = sum([len(cell) for cell in cells if type(cell) is str])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import compress, islice
+from itertools import chain, compress, islice
 from os import PathLike
 from typing import cast
 
@@ -119,13 +119,21 @@ def _size(texts: list[str]) -> int:
 
 
 def _chunks(pool: Pool, options: ReadOptions, progress: Progress) -> Iterator[list[str]]:
+    with texts_of(pool, options, progress) as stream:
+        yield from (chunk for _, chunk in replace(stream, progress=Progress()).chunks())
+
+
+@contextmanager
+def texts_of(pool: Pool, options: ReadOptions, progress: Progress) -> Iterator[TextStream]:
+    """`open_texts`, which also takes the texts themselves."""
     if isinstance(pool, str | PathLike) or is_frame(pool):
         with open_texts(as_source(pool), options, progress) as stream:
-            yield from (chunk for _, chunk in replace(stream, progress=Progress()).chunks())
-    else:
-        texts = iter(cast(Iterable[str], pool))
-        while chunk := checked_texts(islice(texts, _CHUNK_TEXTS)):
-            yield chunk
+            yield stream
+        return
+    given = iter(cast(Iterable[str], pool))
+    texts = chain.from_iterable(iter(lambda: checked_texts(islice(given, _CHUNK_TEXTS)), []))
+    rows = ((number, [text]) for number, text in enumerate(texts, start=1))
+    yield TextStream(Roles(Table("texts", "texts", ["text"], True, rows), [0]), _CHUNK_TEXTS)
 
 
 def beside(data: Dataset, options: ReadOptions) -> ReadOptions:

@@ -13,13 +13,14 @@ from starlette.exceptions import HTTPException
 from fenlei.errors import FenleiError
 from fenlei.inference.model import Model
 from fenlei.serve import schemas
-from fenlei.serve.admission import OPEN_PAGES, Admission
+from fenlei.serve.admission import OPEN_PAGES, ServiceAdmission
 from fenlei.serve.batcher import Batcher
-from fenlei.serve.limits import Limits, Refusal
 from fenlei.serve.metrics import Metrics
-from fenlei.serve.replies import json_reply, page_reply, refusal_reply
+from fenlei.serve.replies import page_reply
 from fenlei.serve.routes import add_model_routes
 from fenlei.serve.uploads import add_upload_route
+from fenlei.web.limits import Limits, Refusal
+from fenlei.web.replies import json_reply, refusal_reply
 
 
 def create_app(model: Model, limits: Limits, key: str | None = None) -> FastAPI:
@@ -38,7 +39,7 @@ def create_app(model: Model, limits: Limits, key: str | None = None) -> FastAPI:
     _add_own_routes(app, batcher, metrics)
     for kind in (FenleiError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
-    app.add_middleware(Admission, bounds=limits, key=key, batcher=batcher, metrics=metrics)
+    app.add_middleware(ServiceAdmission, bounds=limits, key=key, batcher=batcher, metrics=metrics)
     _complete(app.openapi(), limits, needs_key=bool(key))
     return app
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from fenlei.inference.model import Model
 from fenlei.inference.scorer import Scored
-from fenlei.serve.limits import too_busy
 from fenlei.serve.metrics import Metrics
+from fenlei.web.limits import too_busy
 
 _BATCH_SECONDS = 0.1  # a longer batch is no quicker per text, and holds up its first request
 _MEMORY_SECONDS = 2.0  # of work, over which the model's pace is averaged

@@ -2,6 +2,7 @@
 
 import collections
 import os
+from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -12,6 +13,10 @@ SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # through which several workers add 
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 _SCORES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+
+
+def _given(answer: Answer) -> Sequence[str | None]:
+    return answer.labels if answer.labels else [answer.label]
 
 
 class Metrics:
@@ -40,7 +45,7 @@ class Metrics:
             MultiProcessCollector(self._registry)
 
     def count(self, answers: list[Answer]) -> None:
-        given = collections.Counter(name for one in answers for name in one.labels or [one.label])
+        given = collections.Counter(name for one in answers for name in _given(one))
         for label, texts in given.items():
             (self._abstentions if label is None else self._answers.labels(label)).inc(texts)
         for answer in answers:

@@ -1,49 +1,24 @@
-"""Replies: a model's answers, a refusal, or the page at `/`."""
+"""Replies: a model's answers, or the page at `/`."""
 
 import base64
 import hashlib
-import json
 from collections.abc import Callable
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 from starlette.responses import HTMLResponse, Response
 
 from fenlei.arrays import Floats, sigmoid, softmax
-from fenlei.errors import respell
 from fenlei.inference.model import Model
 from fenlei.inference.scorer import Scored
-from fenlei.serve.limits import Refusal
 from fenlei.serve.schemas import Parameters
+from fenlei.web.replies import json_reply
 
-_ENCODE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "softmax": softmax,
     "sigmoid": sigmoid,
     "none": np.asarray,
 }
-
-
-def json_reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    # A lone surrogate has no UTF-8; its backslash form is also its JSON escape.
-    body = _ENCODE(content).encode(errors="backslashreplace")
-    return Response(body, status, headers, "application/json")
-
-
-def spelled(message: str) -> str:
-    """With options named as a request's fields and the limits in `/v1/model` are."""
-
-    def spell(name: str, value: Any) -> str:
-        name = "text_column" if name == "text_columns" else name
-        return name if value is None else f"{name}={str(value).lower()}"
-
-    return respell(message, spell)
-
-
-def refusal_reply(refusal: Refusal) -> Response:
-    """`error` is the field that Hugging Face's clients show."""
-    return json_reply({"error": spelled(refusal.message)}, refusal.status, refusal.headers)
 
 
 def ranked_reply(model: Model, parameters: Parameters, scored: Scored) -> Response:

@@ -17,11 +17,12 @@ from fenlei.inference.model import Model, checked, if_familiar
 from fenlei.inference.scorer import Scored
 from fenlei.serve import schemas
 from fenlei.serve.batcher import Batcher, work_of
-from fenlei.serve.limits import Limits, Refusal
 from fenlei.serve.metrics import Metrics
-from fenlei.serve.replies import json_reply, ranked_reply
+from fenlei.serve.replies import ranked_reply
 from fenlei.serve.schemas import body_of, parse
 from fenlei.task import Answer, Choice
+from fenlei.web.limits import Limits, Refusal
+from fenlei.web.replies import json_reply
 
 _ALL_LABELS = schemas.Parameters(top_k=None)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from fenlei.serve.limits import EXPLAINED_CHARACTERS, Refusal
+from fenlei.web.limits import EXPLAINED_CHARACTERS, Refusal
 
 _MOST_FAULTS = 3
 

@@ -16,13 +16,13 @@ from fenlei.errors import FenleiError, FenleiWarning
 from fenlei.inference.model import Model
 from fenlei.prediction.output import texts_for, write_answers
 from fenlei.progress import Bounded, OutOfTime, Progress
-from fenlei.serve import limits
-from fenlei.serve.limits import Refusal, too_busy
 from fenlei.serve.metrics import Metrics
-from fenlei.serve.replies import spelled
 from fenlei.tables.options import Reading
 from fenlei.tables.source import suffix_of
 from fenlei.task import Choice
+from fenlei.web import limits
+from fenlei.web.limits import Refusal, too_busy
+from fenlei.web.replies import spelled
 
 Format = Literal["csv", "tsv", "jsonl", "xlsx", "parquet"]
 

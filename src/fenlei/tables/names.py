@@ -36,6 +36,8 @@ OTHER = (
     *("序号", "编号", "链接", "日期", "时间", "发布时间", "作者", "来源", "关键词", "备注"),
     *("annotator", "annotationid", "createdat", "updatedat", "leadtime", "sampleweight", "权重"),
 )
+# Who gave a label, in the column `label_source` of the labelling app's export.
+PERSON, MODEL = "person", "model"
 KNOWN = frozenset((*TEXT, *TITLE, *BODY, *LABEL, *OTHER))
 _FLAGS = dict.fromkeys(("1", "true", "yes", "y", "是", "x", "√", "✓", "✔"), True) | dict.fromkeys(
     ("0", "false", "no", "n", "否", "×"), False

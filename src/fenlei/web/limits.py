@@ -1,4 +1,4 @@
-"""What the service accepts, and how it says no. `docs/deployment.md` states the limits."""
+"""What the apps accept, and how they say no. `docs/deployment.md` states the limits."""
 
 import math
 from dataclasses import dataclass

@@ -1,0 +1,72 @@
+"""Which unlabelled texts a model would learn most from."""
+
+import numpy as np
+
+from fenlei.arrays import Floats, Ints
+from fenlei.inference.scorer import Scored
+from fenlei.lexicon import built_in, unit
+from fenlei.task import Task
+from fenlei.text.dictionary import Dictionary, WordFeaturizer
+from fenlei.text.normalize import Normalizer
+
+_CANDIDATES = 10  # for each text to be chosen
+_NEIGHBOURS, _COMPARED = 10, 2000
+_READ_CHARACTERS = 400
+_FAIRNESS = 0.5
+
+
+def doubts(task: Task, scored: Scored) -> tuple[Floats, Ints]:
+    """For each text, from 0 to 1, how near its answer is to another; and the label at stake.
+
+    A text that the model cannot read at all comes last, as it is mostly blank or noise.
+    """
+    found = task.probabilities(*scored)
+    if task.is_exclusive:
+        second, first = np.partition(found, -2, axis=1)[:, -2:].T
+        return (1 - first + second) * scored[1], found.argmax(axis=1)
+    margins = np.abs(2 * found - 1)
+    return (1 - margins.min(axis=1)) * scored[1], margins.argmin(axis=1)
+
+
+def shortlist(doubt: Floats, labels: Ints, count: int) -> Ints:
+    """The most doubtful of all, and of each label, from which `count` will be chosen."""
+    most, order = max(300, _CANDIDATES * count), np.argsort(-doubt, kind="stable")
+    present = np.unique(labels)
+    each = [order[labels[order] == label][: most // len(present) // 2 + 1] for label in present]
+    return np.unique(np.concatenate([order[:most], *each]))
+
+
+def choose(texts: list[str], doubt: Floats, labels: Ints, count: int) -> list[int]:
+    """Best first. Each is doubtful, typical of many, unlike those before it, and of a label that
+    they have neglected. Without the second, the choice would fall on oddities.
+    """
+    rows = shortlist(doubt, labels, count)
+    if not len(rows):
+        return []
+    vectors, labels = _vectors([texts[row][:_READ_CHARACTERS] for row in rows]), labels[rows]
+    worth = (doubt[rows] + 1e-6) * np.sqrt(_density(vectors))
+    nearest, taken = np.zeros(len(rows), np.float32), np.zeros(labels.max() + 1)
+    chosen = []
+    for _ in range(min(count, len(rows))):
+        novelty = np.maximum(1e-6, 1 - nearest**2)
+        best = int(np.argmax(worth * novelty / (1 + taken[labels]) ** _FAIRNESS))
+        chosen.append(int(rows[best]))
+        np.maximum(nearest, vectors @ vectors[best], out=nearest)
+        taken[labels[best]] += 1
+        worth[best] = -1
+    return chosen
+
+
+def _vectors(texts: list[str]) -> Floats:
+    """From the lexicon, so that they serve any model."""
+    normalizer, lexicon = Normalizer.fit([]), built_in()
+    words = WordFeaturizer.fit(Dictionary(lexicon.words), normalizer.chunks(texts))
+    vectors = words.vectors(normalizer.chunks(texts), lexicon.vectors)
+    return unit(vectors - vectors.mean(axis=0))
+
+
+def _density(vectors: Floats) -> Floats:
+    others = vectors[:: len(vectors) // _COMPARED + 1]
+    blocks = np.split(vectors, range(_COMPARED, len(vectors), _COMPARED))
+    found = [np.sort(block @ others.T)[:, -_NEIGHBOURS - 1 : -1].sum(axis=1) for block in blocks]
+    return np.maximum(np.concatenate(found), 0.1)

@@ -1,0 +1,92 @@
+"""The rows of a table that are most worth labelling next."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fenlei.audit.choosing import choose, doubts, shortlist
+from fenlei.data.streams import TextStream
+from fenlei.errors import DataError
+from fenlei.inference.model import Model
+from fenlei.tables import names
+from fenlei.tables.columns import Roles
+from fenlei.tables.copies import write_rows
+from fenlei.tables.table import Row, cell_text
+
+MOST_SUGGESTIONS = 5000
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """`row` is its place among the input's records, from 0. The rest is the model's best guess."""
+
+    row: int
+    text: str
+    suggested: str | None
+    score: float
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    number: int
+    row: Row
+    text: str
+    doubt: float
+    label: int
+
+
+def suggestions(
+    model: Model, stream: TextStream, count: int, output: Path | None
+) -> list[Suggestion]:
+    """Only a shortlist is ever held in memory. Rows that have a label are passed over."""
+    label = _label_column(stream.roles)
+    kept: dict[bool, list[_Candidate]] = {False: [], True: []}  # by whether they have one
+    done = 0
+    for rows, texts in stream.chunks():
+        figures = (part.tolist() for part in doubts(model.task, model.logits(texts)))
+        numbers = range(done, done := done + len(rows))
+        for one in map(_Candidate, numbers, rows, texts, *figures):
+            if one.text.strip():
+                kept[
+                    label is not None and cell_text(one.row[1][label]).strip() not in ("", "[]")
+                ].append(one)
+        kept = {key: _pruned(found, count) for key, found in kept.items()}
+    if not (found := kept[False] or kept[True]):
+        raise DataError(f"{stream.roles.table.name}: has no text to choose from. Give some.")
+    if not kept[False]:
+        stream.progress.note("Every row already has a label, so all of them are considered")
+    chosen = [found[n] for n in choose([one.text for one in found], *_figures(found), count)]
+    answers = model.answers([one.text for one in chosen])
+    result = [
+        Suggestion(one.number, one.text, answer.top[0][0] if answer.top else None, answer.score)
+        for one, answer in zip(chosen, answers, strict=True)
+    ]
+    if output:
+        added = {"label": ""} if label is None else {}  # for a person to fill in
+        added_rows = (
+            (one.row, added | {"model_guess": own.suggested, "score": round(own.score, 6)})
+            for one, own in zip(chosen, result, strict=True)
+        )
+        write_rows(output, stream.roles, {**added, "model_guess": "", "score": 0.0}, added_rows)
+    return result
+
+
+def _label_column(roles: Roles) -> int | None:
+    keys = [names.key(name) for name in roles.table.columns]
+    wanted = (name for name in names.LABEL if name not in names.VAGUE_LABEL)
+    return next((keys.index(name) for name in wanted if name in keys), None)
+
+
+def _figures(found: list[_Candidate]) -> tuple[Any, Any]:
+    return np.array([one.doubt for one in found]), np.array([one.label for one in found], int)
+
+
+def _pruned(found: list[_Candidate], count: int) -> list[_Candidate]:
+    """Each text once."""
+    first: dict[str, _Candidate] = {}
+    for one in found:
+        first.setdefault(one.text.strip(), one)
+    found = list(first.values())
+    return [found[row] for row in shortlist(*_figures(found), count)]

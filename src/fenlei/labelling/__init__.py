@@ -1,0 +1,1 @@
+"""The labelling app: a file of texts, a log of decisions, and a model that learns from them."""

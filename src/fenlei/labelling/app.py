@@ -1,0 +1,109 @@
+"""The labelling app's routes, and who may use them."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import Headers
+from starlette.types import Scope
+
+from fenlei.errors import FenleiError
+from fenlei.labelling.changes import parse_change
+from fenlei.labelling.desk import Desk
+from fenlei.labelling.export import export_name
+from fenlei.web.admission import Admission
+from fenlei.web.limits import Limits, Refusal
+from fenlei.web.replies import asset_reply, json_reply, refusal_reply
+
+_OWN_NAMES = ("localhost", "127.0.0.1", "[::1]")
+Client = Annotated[str, Query(min_length=1, max_length=100)]
+
+
+class _OwnPageOnly(Admission):
+    """Any site that a person visits can send requests to their machine, by any name it likes."""
+
+    def check(self, scope: Scope, headers: Headers) -> None:
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        name = host if host.endswith("]") else host.rpartition(":")[0] or host
+        if not self._key and name not in (*_OWN_NAMES, scope["server"][0]):
+            raise Refusal(403, "Without a key, this app answers only as localhost or 127.0.0.1.")
+        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if (is_foreign and scope["path"] != "/") or (
+            origin and origin.lower().partition("://")[2] != host
+        ):
+            raise Refusal(403, "This app answers only its own page.")
+        super().check(scope, headers)
+
+
+def create_app(desk: Desk, key: str | None = None) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+
+    @app.get("/")
+    @app.get("/assets/{name}")
+    def asset(name: str = "index.html") -> Response:
+        return asset_reply("fenlei.labelling", name)
+
+    @app.get("/api/state")
+    def state() -> Response:
+        return _reply(desk.state())
+
+    @app.get("/api/next")
+    def next_texts(client: Client, count: Annotated[int, Query(ge=1, le=20)] = 1) -> Response:
+        return _reply({"items": desk.next(client, count)})
+
+    @app.get("/api/page")
+    def page(client: Client, label: str) -> Response:
+        return _reply({"items": desk.page(client, label)})
+
+    @app.get("/api/item")
+    def item(id: str) -> Response:
+        return _reply({"items": desk.item(id)})
+
+    @app.get("/api/search")
+    def search(q: Annotated[str, Query(max_length=1000)]) -> Response:
+        return _reply({"items": desk.search(q)})
+
+    @app.get("/api/history")
+    def history(start: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Response:
+        return _reply({"items": desk.history(start)})
+
+    @app.get("/api/review")
+    def review() -> Response:
+        return _reply({"items": desk.review()})
+
+    @app.post("/api/change")
+    def change(request: Request) -> Response:
+        desk.change(parse_change(bytes(request.state.body)))
+        return _reply(desk.state())
+
+    @app.post("/api/model")
+    def save_model() -> Response:
+        return _reply({"folder": str(desk.save_model())})
+
+    @app.get("/api/export")
+    def export() -> Response:
+        name = export_name(desk.corpus)
+        with tempfile.TemporaryDirectory() as folder:
+            desk.export(path := Path(folder, name))
+            saved_as = f"attachment; filename*=UTF-8''{quote(name, safe='', errors='replace')}"
+            headers = {"Content-Disposition": saved_as, "Cache-Control": "no-store"}
+            return Response(path.read_bytes(), 200, headers, "application/octet-stream")
+
+    for kind in (FenleiError, OSError, RequestValidationError):
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(_OwnPageOnly, bounds=Limits(), key=key)
+    return app
+
+
+def _reply(content: object) -> Response:
+    return json_reply(content, headers={"Cache-Control": "no-store"})
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        return refusal_reply(Refusal(422, f"{fault['loc'][-1]}: {fault['msg']}."))
+    return refusal_reply(Refusal(422 if isinstance(error, FenleiError) else 500, str(error)))

@@ -1,0 +1,122 @@
+"""The file that is being labelled: its distinct texts, and the labels that it gives them."""
+
+import hashlib
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from fenlei.data.dataset import Dataset
+from fenlei.data.labelled import read_together
+from fenlei.data.labelled_table import all_rows
+from fenlei.data.split_files import split_files
+from fenlei.data.splits import check_trainable
+from fenlei.errors import DataError, FenleiWarning, UntrainableError
+from fenlei.progress import SILENT
+from fenlei.tables.columns import Roles, assign_roles, find_column
+from fenlei.tables.label_columns import label_by_name
+from fenlei.tables.opening import TableSource, open_table
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.profiles import Column
+from fenlei.tables.table import Row
+from fenlei.task import names_of
+
+Labels = tuple[str, ...]
+
+_ROLE_SAMPLE_ROWS = 2000
+
+
+def key_of(text: str) -> str:
+    """What a decision is stored under, so that it follows its text when the file changes."""
+    return hashlib.blake2b(text.strip().encode(errors="surrogatepass"), digest_size=10).hexdigest()
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Copies of a text are one item, and are labelled once. Blank texts are no items."""
+
+    path: Path
+    roles: Roles
+    rows: list[Row]
+    data: Dataset | None  # its labelled rows
+    texts: list[str] = field(default_factory=list)  # of the items
+    items: dict[str, int] = field(default_factory=dict)  # by key
+    given: dict[int, list[Labels]] = field(default_factory=dict)  # by item; several conflict
+    stamp: object = None  # of the file, when it was read
+
+    @classmethod
+    def read(cls, path: Path, options: ReadOptions, wanted: list[str]) -> Self:
+        """`wanted` is the labels that the user named, if any."""
+        stamp = _stamp(path)
+        source: TableSource = list(split_files(path).get("train", [path]))
+        data = _labelled_rows(path, source, options, wanted)
+        corpus = cls(path, *_rows(source, options, labelled=bool(data)), data, stamp=stamp)
+        for text in map(corpus.roles.text_of, corpus.rows):
+            if text.strip() and (key := key_of(text)) not in corpus.items:
+                corpus.items[key] = len(corpus.texts)
+                corpus.texts.append(text)
+        if not corpus.texts:
+            raise DataError(f"{path}: every text is empty. Name another `text_columns=`.")
+        for text, label in zip(data.texts, data.labels, strict=True) if data else ():
+            if text.strip():
+                found = corpus.given.setdefault(corpus.items[key_of(text)], [])
+                found += [names_of(label)] * (names_of(label) not in found)
+        return corpus
+
+    @cached_property
+    def conflicts(self) -> list[int]:
+        return [item for item, found in self.given.items() if len(found) > 1]
+
+    @property
+    def digest(self) -> str:
+        content = repr((list(self.items), self.given)).encode(errors="surrogatepass")
+        return hashlib.sha256(content).hexdigest()
+
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether the file is still as it was read."""
+        return self.path.exists() and _stamp(self.path) == self.stamp
+
+
+def _stamp(path: Path) -> object:
+    return path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)
+
+
+def _rows(source: TableSource, options: ReadOptions, *, labelled: bool) -> tuple[Roles, list[Row]]:
+    with warnings.catch_warnings(action="ignore" if labelled else None, category=FenleiWarning):
+        with open_table(source, options, labelled=labelled) as table:
+            rows = all_rows(table)
+        sample = rows[:: len(rows) // _ROLE_SAMPLE_ROWS + 1]
+        return assign_roles(table, sample, options, labelled=labelled), rows
+
+
+def _labelled_rows(
+    path: Path, source: TableSource, options: ReadOptions, wanted: list[str]
+) -> Dataset | None:
+    """A column that is not named as labels may be a city or a source, and is then left alone."""
+    try:
+        data = read_together(path.parent, {"train": source}, options, SILENT)["train"]
+    except DataError:
+        if _has_named_labels(source, options):
+            raise
+        return None
+    if _has_named_labels(source, options):
+        return data
+    try:
+        check_trainable(data)
+    except UntrainableError:
+        return None
+    return None if wanted and set(wanted).isdisjoint(data.task.labels) else data
+
+
+def _has_named_labels(source: TableSource, options: ReadOptions) -> bool:
+    """Whether a column is named as labels, by the user or by the file, and holds any."""
+    with warnings.catch_warnings(action="ignore", category=FenleiWarning):
+        roles, rows = _rows(source, replace(options, label_column=None), labelled=False)
+    table = roles.table
+    others = [Column(table, rows, n) for n in range(len(table.columns)) if n not in roles.text]
+    places = [find_column(table, name, "`label_column=`") for name in options.label_columns]
+    named: Sequence[int | None] = places if places else [label_by_name(others)]
+    return any(set(column.values) - {"[]"} for column in others if column.place in named)

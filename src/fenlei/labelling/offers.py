@@ -1,0 +1,50 @@
+"""Which texts a person is shown next, so that two people are not shown the same."""
+
+import time
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from fenlei.labelling.ledger import RANDOM, Ledger
+from fenlei.labelling.lessons import Lesson
+
+_RANDOM_EVERY = 4
+_HELD_SECONDS = 300  # after that, a text that was offered to a closed tab is offered again
+_PAGE = 20
+
+
+class Offers:
+    def __init__(self, count: int, ledger: Ledger) -> None:
+        self._ledger, self._made = ledger, 0
+        self._order: list[int] = np.random.default_rng().permutation(count).tolist()
+        self._held: dict[int, tuple[str, float]] = {}  # by item: the client, and since when
+
+    def next(self, client: str, count: int, lesson: Lesson) -> Iterator[tuple[int, str]]:
+        """Each with how it was chosen. When no others are left, held ones are shared."""
+        for _ in range(count):
+            self._made += 1
+            hard = lesson.hard if self._made % _RANDOM_EVERY else ()
+            found = chain(
+                ((item, "hard") for item in self._free(hard, client)),
+                ((item, RANDOM) for item in self._free(self._order, client)),
+                ((item, "last") for item in self._free(list(self._held), client, patience=0)),
+            )
+            for item, how in islice(found, 1):
+                self._held[item] = client, time.monotonic()
+                yield item, how
+
+    def page(self, client: str, label: str, lesson: Lesson) -> list[int]:
+        client = f"{client} {label}"  # so that what is unticked can still come up elsewhere
+        items = list(islice(self._free(lesson.surest.get(label, ()), client), _PAGE))
+        self._held |= dict.fromkeys(items, (client, time.monotonic()))
+        return items
+
+    def _free(
+        self, items: Iterable[int], client: str, patience: float = _HELD_SECONDS
+    ) -> Iterator[int]:
+        before = time.monotonic() - patience
+        for item in filter(self._ledger.is_open, items):
+            holder, since = self._held.get(item, ("", before))
+            if holder != client and since <= before:
+                yield item

@@ -1,0 +1,1 @@
+"""What the service and the labelling app share: limits, the key, replies and styles."""

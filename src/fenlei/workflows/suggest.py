@@ -1,0 +1,39 @@
+"""Choosing what to label next."""
+
+from pathlib import Path
+from typing import Unpack
+
+from fenlei.audit.suggestions import MOST_SUGGESTIONS, Suggestion, suggestions
+from fenlei.data.reader import reading_like
+from fenlei.data.streams import Pool, texts_of
+from fenlei.errors import SettingsError
+from fenlei.files import StrPath
+from fenlei.inference.model import Model, as_model
+from fenlei.progress import SILENT, Progress
+from fenlei.tables.options import Reading, ReadOptions
+from fenlei.tables.writers import check_output
+
+
+def suggest(
+    model: Model | StrPath,
+    input: Pool,
+    count: int,
+    output: StrPath | None = None,
+    *,
+    progress: Progress = SILENT,
+    **reading: Unpack[Reading],
+) -> list[Suggestion]:
+    """The `count` rows of a file, a data frame or a list of texts that are most worth labelling.
+
+    `output` is a file to write them to, best first, with their columns and one for their labels.
+    """
+    if not 1 <= count <= MOST_SUGGESTIONS:
+        raise SettingsError(f"`count=` is {count:,}. Ask for 1 to {MOST_SUGGESTIONS:,} rows.")
+    if output is not None:
+        check_output(Path(output))
+        if isinstance(input, str | Path) and Path(input).resolve() == Path(output).resolve():
+            raise SettingsError(f"{output}: is the input too. Give another `output=`.")
+    model = as_model(model)
+    options = reading_like(model.manifest.data, model.task, ReadOptions.of(reading))
+    with texts_of(input, options, progress) as stream:
+        return suggestions(model, stream, count, Path(output) if output else None)
