@@ -20,6 +20,7 @@ from fenlei.workflows.distill import distill as distill
 from fenlei.workflows.drift import drift as drift
 from fenlei.workflows.estimator import TextClassifier as TextClassifier
 from fenlei.workflows.evaluate import evaluate as evaluate
+from fenlei.workflows.export import export as export
 from fenlei.workflows.predict import embed_file as embed_file
 from fenlei.workflows.predict import predict_file as predict_file
 from fenlei.workflows.predict import predict_on_ray as predict_on_ray

@@ -15,6 +15,7 @@ from fenlei.cli import (
     drift,
     evaluate,
     experiments,
+    export,
     label,
     listings,
     predict,
@@ -44,6 +45,7 @@ for _command in (
     label.label,
     label.suggest,
     serve.serve,
+    export.export,
     listings.models,
 ):
     app.command(cls=predict.PredictCommand if _command is predict.predict else None)(_command)

@@ -1,1 +1,1 @@
-"""Networks as ONNX graphs."""
+"""ONNX graphs: of a network, and of a whole model."""

@@ -1,0 +1,97 @@
+"""A saved model's probabilities: its scorer, or its members', and its calibration."""
+
+import json
+from collections.abc import Iterator
+
+import safetensors.numpy
+
+from fenlei.bundle.manifest import (
+    GRAPH,
+    LEXICON,
+    LINEAR,
+    NORMALIZER,
+    VOCABULARY,
+    LexicalSpec,
+    LinearSpec,
+    NetworkSpec,
+    Stage,
+)
+from fenlei.bundle.storage import Bundle
+from fenlei.graphs.portable.builder import Value
+from fenlei.graphs.portable.lexicon import word_logits
+from fenlei.graphs.portable.network import network_logits
+from fenlei.graphs.portable.ngrams import ngram_logits
+from fenlei.graphs.portable.texts import Texts
+from fenlei.lexicon import Lexicon
+from fenlei.task import Task
+
+# Uncalibrated logits (texts, labels), and whether each text holds anything known (texts, 1).
+Scored = tuple[Value, Value]
+
+
+def stages_reached(bundle: Bundle) -> Iterator[tuple[Stage, Bundle]]:
+    """Of a blend. No text is handed on at a threshold of 0, so the members from there are idle."""
+    for stage, member in zip(bundle.manifest.scorer.stages, bundle.members()[1:], strict=True):
+        if stage.threshold <= 0:
+            return
+        yield stage, member
+
+
+def scored(code_points: Value, bundle: Bundle) -> Scored:
+    if bundle.manifest.scorer.members:
+        return _blended(code_points, bundle)
+    normalizer = bundle.files[NORMALIZER]
+    texts = Texts.normalised(code_points, normalizer)
+    return _logits(texts, bundle)[:-1], texts.has_known(normalizer)[:-1]
+
+
+def probabilities(task: Task, logits: Value, known: Value) -> Value:
+    if not task.is_exclusive:
+        return _tempered(task, logits, known).op("Sigmoid") * known.as_float()
+    noise = task.calibration.noise
+    return _tempered(task, logits, known).op("Softmax") * (1.0 - noise) + noise / len(task.labels)
+
+
+def _logits(texts: Texts, bundle: Bundle) -> Value:
+    spec, files = bundle.manifest.scorer, bundle.files
+    if isinstance(spec, NetworkSpec):
+        return network_logits(texts, spec.text, json.loads(files[VOCABULARY]), files[GRAPH])
+    assert isinstance(spec, LinearSpec | LexicalSpec)
+    arrays = safetensors.numpy.load(files[LINEAR])
+    logits = ngram_logits(texts, spec.text, arrays)
+    if isinstance(spec, LexicalSpec):
+        logits += word_logits(texts, Lexicon.from_bytes(files[LEXICON]), arrays)
+    return logits
+
+
+def _blended(code_points: Value, bundle: Bundle) -> Scored:
+    """Every member reads every text, but counts only on those that would be handed on to it."""
+    first = bundle.members()[0]
+    logits, known = _asked(code_points, first)
+    is_handed = code_points.graph.value(True)
+    for stage, member in stages_reached(bundle):
+        is_handed &= _certainty(first.manifest.task, logits).column() < stage.threshold
+        answers, is_read = _asked(code_points, member)
+        shares = known.where(stage.weight, 1.0) * (is_handed & is_read).as_float()
+        logits, known = logits + (answers - logits) * shares, known | (is_handed & is_read)
+    return logits, known
+
+
+def _asked(code_points: Value, member: Bundle) -> Scored:
+    """Its logits as `Task.scaled` gives them."""
+    task, (logits, known) = member.manifest.task, scored(code_points, member)
+    if task.calibration.noise:
+        return probabilities(task, logits, known).op("Log") * known.as_float(), known
+    return _tempered(task, logits, known), known
+
+
+def _tempered(task: Task, logits: Value, known: Value) -> Value:
+    fitted = task.calibration
+    adjusted = logits + fitted.offsets if fitted.offsets else logits
+    return (adjusted / fitted.temperature + fitted.shift) * known.as_float()
+
+
+def _certainty(task: Task, scaled: Value) -> Value:
+    if task.is_exclusive:
+        return scaled.op("Softmax").across("Max")
+    return scaled.op("Abs").across("Min").op("Sigmoid")
