@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import fenlei
 from fenlei.cli import options
+from fenlei.cli.evaluate import ANY_MODEL, Rename
 from fenlei.cli.options import option
 from fenlei.cli.terminal import TerminalProgress, console, table
 from fenlei.zoo.registry import CASCADE_HAND_ON, NGRAM
@@ -16,12 +17,13 @@ from fenlei.zoo.registry import CASCADE_HAND_ON, NGRAM
     without="encoder vectors",
     model=option(str, "The student: a name from `fenlei models`.", default=NGRAM.name),
     data=option(Path, "Labelled data, to learn from and score on."),
+    rename=(Rename, None),
     cascade=option(bool, "Save both; the teacher gets unsure texts.", "--cascade", default=False),
     hand_on=option(float, "The largest share that a cascade hands on.", default=CASCADE_HAND_ON),
     cache=option(Path, "Keep the teacher's answers here for later runs.", metavar="FILE"),
 )
 def distill(
-    teacher: Annotated[Path, Argument(metavar="TEACHER_DIR", help="A saved model.")],
+    teacher: Annotated[Path, Argument(metavar="TEACHER", help=ANY_MODEL)],
     *,
     unlabeled: Annotated[Path, Option(metavar="FILE", help="Texts for the teacher to label.")],
     out: options.Out,
@@ -39,6 +41,8 @@ def distill(
     rows = ([one.name, f"{one.agreement:.2%}", *one.cells()] for one in report.models)
     show(table(["", "agreement", score, "texts/s", "size"], rows), "")
     show(f"Measured on {report.rows:,} {report.measured_on} rows.")
+    if report.models[0].rate is None:
+        show("The teacher's speed is not measured.")
     if "data" not in shared:
         show("Accuracy is not measured: give labelled rows with --data.")
     if (share := report.models[-1].handed_on) is not None:

@@ -16,30 +16,42 @@ from fenlei.cli.terminal import TerminalProgress, console, one_line, table, with
 from fenlei.tables.writers import json_line
 from fenlei.task import Task
 
+ANY_MODEL = (
+    "A saved model, a file of predictions, a fastText .bin, or a Hugging Face folder or hf:NAME."
+)
+Rename = Annotated[
+    list[str] | None,
+    Option(metavar="OLD=NEW", help="The data's name for an outside model's label; repeatable."),
+]
+
 
 @reads_data
 def evaluate(
-    folder: ModelFolder,
+    folder: Annotated[Path, Argument(metavar="MODEL", help=ANY_MODEL)],
     data: DataPaths,
     *,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None,
     target_precision: Annotated[
         float | None, Option(help="Find the --min-score that gives this precision, such as 0.98.")
     ] = None,
+    rename: Rename = None,
     as_json: AsJson = False,
     threads: Threads = None,
     **reading: Any,
 ) -> None:
-    """Score a saved model on labelled texts; of a folder, on its test split."""
+    """Score a model on labelled texts; of a folder, on its test split."""
+    from fenlei.workflows.evaluate import evaluated
+
     progress = TerminalProgress()
-    model = fenlei.load(folder, threads=threads)
-    result = fenlei.evaluate(
-        model,
+    result, task = evaluated(
+        folder,
         one_or_all(data),
         report=report,
         target_precision=target_precision,
+        rename=rename,
+        threads=threads,
         progress=progress,
-        **reading,
+        reading=reading,
     )
     if report:
         progress.note(f"Wrote {report}")
@@ -49,7 +61,7 @@ def evaluate(
         show(json.dumps(scores, ensure_ascii=False))
         return
     show(
-        scores_table({"all": scores}, model.task),
+        scores_table({"all": scores}, task),
         "",
         *levels_table(scores),
         labels_table("label", scores["per_label"].items()),

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 import fenlei
 from fenlei.cli import options
+from fenlei.cli.evaluate import Rename
 from fenlei.cli.options import option
 from fenlei.cli.terminal import TerminalProgress, console, one_line, table, with_flags
 
@@ -23,11 +24,14 @@ _MOST_LABELS, _MOST_TEXTS, _MOST_CHARACTERS = 20, 5, 40
     without="seed slim",
     seeds=option(int, "Runs of each model that is trained.", default=3),
     test=option(Path, "Rows to score on; held out if there are none."),
+    rename=(Rename, None),
 )
 def compare(
     data: options.DataPath,
     *,
-    models: Annotated[str, Option(metavar="A,B,C", help="Model names, or saved models' folders.")],
+    models: Annotated[
+        str, Option(metavar="A,B,C", help="Model names, or models as evaluate takes them.")
+    ],
     out: options.Results,
     gate: Annotated[
         bool, Option("--gate", help="Train nothing; exit 1 if the last is worse than the first.")

@@ -1,24 +1,27 @@
-"""What a comparison sets side by side: recipes to train, and saved models."""
+"""What a comparison sets side by side: recipes to train, and saved models, ours or not."""
 
 import hashlib
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fenlei.auto.settings import MODELS, get_model
 from fenlei.config import flatten, has_setting
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.reader import reading_like
 from fenlei.errors import DataError, SettingsError, some, warn
 from fenlei.evaluation.comparison import Run
 from fenlei.extras import require_extra
 from fenlei.files import StrPath
-from fenlei.inference.model import Model, load
+from fenlei.inference.model import Model
+from fenlei.outside.model import speed_of
+from fenlei.outside.opening import names_a_model, open_model
+from fenlei.outside.posing import posed, reading_for
+from fenlei.outside.source import Question
 from fenlei.progress import Progress
 from fenlei.tables.options import ReadOptions
 from fenlei.task import Task
@@ -41,7 +44,7 @@ class Trainee:
 
 @dataclass(frozen=True)
 class Saved:
-    """Something with answers for the test texts. Only this class knows that it is a model."""
+    """Something with answers for the test texts. Only this module knows that it is a model."""
 
     name: str
     _model: Model
@@ -56,9 +59,6 @@ class Saved:
     def task(self) -> Task:
         return self._model.task
 
-    def reading(self, options: ReadOptions) -> ReadOptions:
-        return reading_like(self._model.manifest.data, self.task, options)
-
     def has_learned(self, data: Dataset) -> bool:
         return self._model.manifest.data.sha256 == data.sha256()
 
@@ -71,14 +71,35 @@ class Saved:
         model.logits(texts[:8])  # warm up
         started = time.perf_counter()
         logits, known = model.scorer.score_rows(texts, progress)
-        rate = len(texts) / (time.perf_counter() - started)
+        seconds = time.perf_counter() - started
+        rate = speed_of(model, lambda: len(texts) / seconds)
         numbers = np.array([labels.index(label) for label in self.task.labels])
         predicted = self.task.stored(self.task.decide(logits, known), numbers)
-        return Run(None, predicted, None, rate, model.bundle.size(), self.name)
+        return Run(None, predicted, None, rate, model.bundle.size() or None, self.name)
 
 
-def open_saved(name: str, threads: int | None) -> Saved:
-    return Saved(name, load(name, threads=threads))
+_Contender = TypeVar("_Contender", bound=Trainee | Saved)
+
+
+def open_saved(name: str, threads: int | None, options: ReadOptions) -> Saved:
+    return Saved(name, open_model(name, threads, options))
+
+
+def reading_of(saved: Sequence[Saved], options: ReadOptions) -> ReadOptions:
+    return reading_for([one._model for one in saved], options)
+
+
+def posed_all(
+    contenders: Sequence[_Contender],
+    question: Question,
+    renames: Mapping[str, str],
+    progress: Progress,
+) -> tuple[list[_Contender | Saved], list[str]]:
+    """With other people's models answering in the data's labels; and cautions about them."""
+    saved = [one for one in contenders if isinstance(one, Saved)]
+    models, notes = posed([one._model for one in saved], question, renames, progress)
+    new = {one.name: Saved(one.name, model) for one, model in zip(saved, models, strict=True)}
+    return [new.get(one.name, one) for one in contenders], list(dict.fromkeys(notes))
 
 
 def names_in(models: Iterable[StrPath]) -> list[str]:
@@ -94,13 +115,14 @@ def choose_contenders(
     encoder: StrPath | None,
     vectors: StrPath | None,
     threads: int | None,
+    options: ReadOptions,
 ) -> list[Trainee | Saved]:
     """`ngram` comes first. A setting goes to every recipe that has it; `name:key`, to that one."""
     unused = set(values := flatten(settings))
     contenders: list[Trainee | Saved] = []
     for name in dict.fromkeys([NGRAM.name, *names]):
-        if name not in MODELS and (Path(name).exists() or Path(name).name != name):
-            contenders.append(open_saved(name, threads))
+        if name not in MODELS and names_a_model(name):
+            contenders.append(open_saved(name, threads, options))
             continue
         recipe = get_model(name)
         if recipe.needs_torch:

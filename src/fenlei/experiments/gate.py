@@ -1,5 +1,6 @@
 """A gate before release: saved models on every test row, with nothing trained or reused."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from fenlei.auto.settings import MODELS
@@ -7,13 +8,16 @@ from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.reader import Data, as_dataset
 from fenlei.errors import DataError, SettingsError, some, warn
 from fenlei.evaluation.comparison import Comparison, summarize
-from fenlei.experiments.contenders import Saved, open_saved
+from fenlei.experiments.contenders import Saved, open_saved, posed_all, reading_of
 from fenlei.experiments.runner import change_of
+from fenlei.outside.source import Question
 from fenlei.progress import Progress
 from fenlei.tables.options import ReadOptions
 
 
-def open_gated(names: list[str], threads: int | None, **training: object) -> list[Saved]:
+def open_gated(
+    names: list[str], threads: int | None, options: ReadOptions, **training: object
+) -> list[Saved]:
     """`training` holds the options that only training has a use for."""
     if recipes := [name for name in names if name in MODELS]:
         raise SettingsError(
@@ -24,29 +28,42 @@ def open_gated(names: list[str], threads: int | None, **training: object) -> lis
         raise SettingsError("A gate needs two saved models. Give `models=` the old, then the new.")
     if unused := [f"`{name}=`" for name, value in training.items() if value]:
         raise SettingsError(f"`gate=True` trains nothing. Leave out {', '.join(unused)}.")
-    saved = [open_saved(name, threads) for name in names]
+    return [open_saved(name, threads, options) for name in names]
+
+
+def _check_kinds(saved: list[Saved]) -> None:
     if odd := [one for one in saved if one.task.is_exclusive != saved[0].task.is_exclusive]:
         raise DataError(
             f"Only one of {saved[0].name} and {odd[0].name} gives several labels per text. Give "
             "models of one kind."
         )
-    return saved
 
 
 def run_gate(
-    saved: list[Saved], data: Data | Splits, options: ReadOptions, progress: Progress
+    saved: list[Saved],
+    data: Data | Splits,
+    options: ReadOptions,
+    renames: Mapping[str, str],
+    progress: Progress,
 ) -> Comparison:
-    old, new = saved[0], saved[-1]
     if isinstance(data, Splits):
         data = data.test or data.dev or data.train
-    known = sorted({label for one in saved for label in one.task.labels})
-    test = as_dataset(data, new.reading(options), progress).posed_as(new.task.with_labels(known))
-    notes = _cautions(old, new, test)
+    test = as_dataset(data, reading_of(saved, options), progress)
+    test = test.posed_as(test.task.with_labels(_labels(saved)))  # for their spelling
+    saved, notes = posed_all(saved, Question.of(test, options), renames, progress)
+    _check_kinds(saved)
+    old, new, known = saved[0], saved[-1], _labels(saved)
+    test = test.posed_as(new.task.with_labels(known))
+    notes += _cautions(old, new, test)
     task = new.task.with_labels(sorted({*known, *test.task.labels}))
     runs = {one.name: [one.answer(test.texts, task.labels, progress)] for one in saved}
     result = summarize(test.title, task, task.targets(test.labels), runs, {}, notes)
     change = change_of(old, new, runs, task, test)
     return replace(result, change=change, passed=not change.regressions)
+
+
+def _labels(saved: list[Saved]) -> list[str]:
+    return sorted({label for one in saved for label in one.task.labels})
 
 
 def _cautions(old: Saved, new: Saved, test: Dataset) -> list[str]:

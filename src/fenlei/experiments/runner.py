@@ -96,6 +96,12 @@ def fixed_splits(given: Splits, progress: Progress) -> tuple[Splits, Dataset]:
     return replace(splits, train=replace(splits.train, groups=(), times=())), splits.test or test
 
 
+def whole_task(splits: Splits, test: Dataset) -> Task:
+    """Over the labels of every split."""
+    parts = (part for part in vars(splits).values() if part)
+    return test.task.over(sorted({name for part in parts for name in part.task.labels}))
+
+
 @dataclass(frozen=True)
 class ExperimentRunner:
     train: Callable[..., Model]  # `fenlei.train`
@@ -107,9 +113,7 @@ class ExperimentRunner:
 
     @cached_property
     def task(self) -> Task:
-        """Over the labels of every split."""
-        parts = (part for part in vars(self.splits).values() if part)
-        return self.test.task.over(sorted({name for part in parts for name in part.task.labels}))
+        return whole_task(self.splits, self.test)
 
     def has(self, trainee: Trainee, seed: int) -> bool:
         return self.store.get(_key(trainee, seed)) is not None

@@ -9,7 +9,7 @@ from fenlei.config import merged
 from fenlei.data.dataset import Splits
 from fenlei.data.reader import Data, as_splits, with_held_out
 from fenlei.evaluation.comparison import Comparison
-from fenlei.experiments.contenders import cautions, choose_contenders, names_in
+from fenlei.experiments.contenders import cautions, choose_contenders, names_in, posed_all
 from fenlei.experiments.gate import open_gated, run_gate
 from fenlei.experiments.runner import (
     JSON_FILE,
@@ -20,9 +20,12 @@ from fenlei.experiments.runner import (
     claim_for_results,
     fixed_splits,
     run_comparison,
+    whole_task,
 )
 from fenlei.files import StrPath, write_text
 from fenlei.fitting.job import Runtime
+from fenlei.outside.source import Question
+from fenlei.outside.spelling import Rename, renames_in
 from fenlei.progress import SILENT, Progress
 from fenlei.reports.pages import write_comparison
 from fenlei.tables.options import Reading, ReadOptions
@@ -37,6 +40,7 @@ def compare(
     gate: bool = False,
     seeds: int = 3,
     test: Data | None = None,
+    rename: Rename = None,
     settings: Mapping[str, Any] | None = None,
     config: StrPath | None = None,
     encoder: StrPath | None = None,
@@ -48,7 +52,7 @@ def compare(
     progress: Progress = SILENT,
     **reading: Unpack[Reading],
 ) -> Comparison:
-    """Set `models`, each a recipe's name or a saved model's folder, beside `ngram` and each other.
+    """Set `models`, each a recipe's name or a model as `evaluate` takes it, beside `ngram`.
 
     Results, a page and the trained models go into `out`. Runs that are already there are reused.
     A `gate` trains nothing and scores every test row. Its result has `passed`, which is false if
@@ -56,19 +60,21 @@ def compare(
     """
     check_seeds(seeds)
     run = Runtime(0, threads, device, progress)
-    names = names_in(models)
+    names, renames = names_in(models), renames_in(rename)
     options = ReadOptions.of(reading, group_column=group_column, time_column=time_column)
     if gate:
-        saved = open_gated(
-            names, threads, settings=settings, config=config, encoder=encoder, vectors=vectors
-        )
+        training = {"settings": settings, "config": config, "encoder": encoder, "vectors": vectors}
+        saved = open_gated(names, threads, options, **training)
         claim_for_results(Path(out))
-        result = run_gate(saved, data if test is None else test, options, progress)
+        result = run_gate(saved, data if test is None else test, options, renames, progress)
     else:
-        contenders = choose_contenders(names, merged(config, settings), encoder, vectors, threads)
+        values = merged(config, settings)
+        contenders = choose_contenders(names, values, encoder, vectors, threads, options)
         given = with_held_out(as_splits(data, options, progress), options, progress, test=test)
         splits, test_rows = fixed_splits(given, progress)
-        notes = cautions(contenders, given, test_rows)
+        question = Question.of(test_rows, options, whole_task(splits, test_rows))
+        contenders, notes = posed_all(contenders, question, renames, progress)
+        notes += cautions(contenders, given, test_rows)
         runner = ExperimentRunner(train, RunStore(Path(out), splits), splits, test_rows, run)
         result = run_comparison(runner, contenders, names, seeds, notes)
     write_text(Path(out, JSON_FILE), json.dumps(result.to_dict(), ensure_ascii=False, indent=1))

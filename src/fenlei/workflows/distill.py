@@ -1,7 +1,8 @@
 """Distillation: a slow teacher labels a pool of texts, and a fast student learns from that."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -9,7 +10,7 @@ from fenlei.auto.settings import get_model
 from fenlei.bundle.storage import check_target
 from fenlei.config import merged
 from fenlei.data.dataset import Dataset, Splits
-from fenlei.data.reader import Data, as_splits, reading_like
+from fenlei.data.reader import Data, as_splits
 from fenlei.data.streams import Pool, beside, read_pool
 from fenlei.errors import SettingsError
 from fenlei.files import StrPath
@@ -17,7 +18,14 @@ from fenlei.fitting.answer_cache import AnswerCache
 from fenlei.fitting.job import Job, Runtime
 from fenlei.fitting.recipes import configured
 from fenlei.fitting.teaching import teach, teachers_splits
-from fenlei.inference.model import Model, as_model, without_training_weights
+from fenlei.inference.model import Model, without_training_weights
+from fenlei.outside.functions import checked_labels
+from fenlei.outside.model import is_local
+from fenlei.outside.opening import AnyModel, open_model
+from fenlei.outside.posing import posed, reading_for
+from fenlei.outside.source import Question
+from fenlei.outside.spelling import Rename, renames_in
+from fenlei.outside.store import run_store
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
 from fenlei.task import with_hierarchy
@@ -26,12 +34,14 @@ from fenlei.zoo.registry import CASCADE_HAND_ON, NGRAM
 
 
 def distill(
-    teacher: Model | StrPath,
+    teacher: AnyModel,
     unlabeled: Pool,
     out: StrPath | None = None,
     *,
     model: str = NGRAM.name,
     data: Data | Splits | None = None,
+    labels: Sequence[str] | None = None,
+    rename: Rename = None,
     cascade: bool = False,
     hand_on: float = CASCADE_HAND_ON,
     cache: StrPath | None = None,
@@ -48,6 +58,8 @@ def distill(
 ) -> Model:
     """Train the recipe `model` on the teacher's answers to `unlabeled`, and on labelled `data`.
 
+    The teacher is a model as `evaluate` takes it, or a function from a list of texts to labels or
+    probabilities. `labels` are those that a function may give, in the order of its columns.
     With `cascade`, the result holds both, and hands the teacher at most the share `hand_on` of
     dev texts. The figures of each are in the result's `manifest.distillation`.
     """
@@ -58,35 +70,43 @@ def distill(
     if not 0 < hand_on <= 1:
         raise SettingsError(f"`hand_on=` is {hand_on}. Give a share above 0, and at most 1.")
     _check_out(out, teacher, cache)
-    teacher = without_training_weights(as_model(teacher, threads))
     options = ReadOptions.of(reading, group_column=group_column, time_column=time_column)
-    options = reading_like(teacher.manifest.data, teacher.task, options)
-    given = None if data is None else as_splits(data, options, progress)
-    splits = given and teachers_splits(given, teacher, seed, progress)
-    apart = vars(splits).values() if splits else ()
-    pool = read_pool(
-        [unlabeled], apart, beside(given.train, options) if given else options, progress
-    )
-    empty = Splits(Dataset([], []))
-    task = with_hierarchy(teacher.task, options.hierarchy).over(teacher.labels)
-    job = Job.of(run, recipe, task, (given or empty).train, splits or empty)
-    path = Path(cache) if cache else Path(f"{Path(out).resolve()}.answers") if out else None
-    with closing(AnswerCache(teacher, path)) as asked:
+    renames = renames_in(rename)
+    with run_store(cache, out, is_paid=callable(teacher)) as store:
+        teacher = open_model(teacher, threads, options, labels=labels, store=store)
+        if cascade or not teacher.manifest.files:  # an unsaved model's cache is keyed on its files
+            teacher = without_training_weights(teacher)
+        options = reading_for([teacher], options)
+        given = None if data is None else as_splits(data, options, progress)
+        apart = vars(given).values() if given else ()
+        pool = read_pool(
+            [unlabeled], apart, beside(given.train, options) if given else options, progress
+        )
+        named = [renames.get(name, name) for name in checked_labels(labels)] if labels else []
+        question = (
+            Question.of(given.train, options) if given else Question([], named, None, options)
+        )
+        question = replace(question, texts=pool, file="", is_closed=True)
+        (teacher,), _ = posed([teacher], question, renames, progress)
+        splits = given and teachers_splits(given, teacher, seed, progress)
+        empty = Splits(Dataset([], []))
+        task = with_hierarchy(teacher.task, options.hierarchy).over(teacher.labels)
+        job = Job.of(run, recipe, task, (given or empty).train, splits or empty)
+        # A file or a function has its answers at hand by now.
+        asked = AnswerCache(teacher, store if is_local(teacher) else None)
         if kept := asked.count_kept(pool):
-            progress.note(f"{path}: already holds the teacher's answers to {kept:,} of them")
+            progress.note(f"{store.path}: already holds the teacher's answers to {kept:,} of them")
         result = teach(job, asked, pool, splits, hand_on if cascade else None)
-    if out is not None:
-        result.save(out, slim=slim)
-    if path and not cache:
-        path.unlink()
+        if out is not None:
+            result.save(out, slim=slim)
     return result
 
 
-def _check_out(out: StrPath | None, teacher: Model | StrPath, cache: StrPath | None) -> None:
+def _check_out(out: StrPath | None, teacher: AnyModel, cache: StrPath | None) -> None:
     if out is None:
         return
     check_target(Path(out))
     for other, what in ((teacher, "the teacher"), (cache, "the cache")):
-        is_path = other is not None and not isinstance(other, Model)
+        is_path = isinstance(other, str | PathLike)
         if is_path and Path(str(other)).resolve().is_relative_to(Path(out).resolve()):
             raise SettingsError(f"{out}: saving would replace {what}. Choose another `out=`.")

@@ -1,54 +1,78 @@
 """Scoring a model on labelled data."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from fenlei.data.labelled_table import HIDDEN
 from fenlei.data.labels import whole
-from fenlei.data.reader import Data, as_dataset, reading_like
+from fenlei.data.reader import Data, as_dataset
 from fenlei.errors import DataError, SettingsError, warn
 from fenlei.evaluation.metrics import Scores, score
 from fenlei.evaluation.threshold import check_target, find_threshold
 from fenlei.files import StrPath, check_writable
 from fenlei.fitting.candidate import outcomes_of
-from fenlei.inference.model import Model, as_model, with_record
+from fenlei.inference.model import with_record
+from fenlei.outside.opening import AnyModel, open_model
+from fenlei.outside.posing import posed, reading_for
+from fenlei.outside.source import Question
+from fenlei.outside.spelling import Rename, renames_in
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
-from fenlei.task import with_hierarchy
+from fenlei.task import Task, with_hierarchy
 
 
 def evaluate(
-    model: Model | StrPath,
+    model: AnyModel,
     data: Data,
     *,
     report: StrPath | None = None,
     target_precision: float | None = None,
+    rename: Rename = None,
     threads: int | None = None,
     progress: Progress = SILENT,
     **reading: Unpack[Reading],
 ) -> Scores:
     """Score a model on one or more files, a folder's test split, a frame or `(texts, labels)`.
 
+    `model` may be someone else's: a file of predictions, a fastText file, a Hugging Face folder or
+    `hf:NAME`, or a function. `rename` maps its labels to the data's, where that is not plain.
     `report` is an HTML file to write. `target_precision` fills the result's `threshold`.
     """
+    return evaluated(model, data, report, target_precision, rename, threads, progress, reading)[0]
+
+
+def evaluated(
+    model: AnyModel,
+    data: Data,
+    report: StrPath | None,
+    target_precision: float | None,
+    rename: Rename,
+    threads: int | None,
+    progress: Progress,
+    reading: Mapping[str, Any],
+) -> tuple[Scores, Task]:
+    """With the task that the scores are of, which for an outside model depends on the data."""
     if target_precision is not None:
         check_target(target_precision)
     if report is not None:
         _check_report(Path(report))
-    model = as_model(model, threads)
-    options = ReadOptions.of(reading)
+    options, renames = ReadOptions.of(reading), renames_in(rename)
+    model = open_model(model, threads, options)
     # A flat model can be scored by level too, but without ancestors that it would never give.
     task = with_hierarchy(model.task, options.hierarchy, thresholds=[1.0])
     model = with_record(model, calibration=task.calibration) if task is not model.task else model
-    dataset = as_dataset(data, reading_like(model.manifest.data, task, options), progress)
-    dataset = dataset.posed_as(model.task)
+    dataset = as_dataset(data, reading_for([model], options), progress)
     if set(map(whole, dataset.task.labels)) == {HIDDEN} and HIDDEN not in map(whole, model.labels):
         raise DataError(
             f"{dataset.name}: its labels are hidden: each is {HIDDEN}. Give data with true labels, "
             "such as the dev split."
         )
-    outcomes, cautions = outcomes_of(model, dataset, progress)
+    (model,), cautions = posed([model], Question.of(dataset, options), renames, progress)
+    dataset = dataset.posed_as(model.task)
+    outcomes, unseen = outcomes_of(model, dataset, progress)
+    cautions += unseen
     if dataset.sha256() == model.manifest.data.sha256:
         cautions.append(
             f"{dataset.title} is the data that trained this model, so these scores are too high."
@@ -65,7 +89,7 @@ def evaluate(
 
         with progress.task("Writing the report", None):
             write_evaluation(Path(report), model, dataset, outcomes, scores, cautions)
-    return scores
+    return scores, model.task
 
 
 def _check_report(path: Path) -> None:

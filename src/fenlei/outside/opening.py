@@ -1,0 +1,100 @@
+"""Opening whatever may stand in a model's place."""
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fenlei.bundle.manifest import MANIFEST
+from fenlei.errors import BundleError, SettingsError
+from fenlei.extras import require_extra
+from fenlei.files import StrPath
+from fenlei.inference.model import Model, load
+from fenlei.outside.fast_text import FastText, is_fasttext
+from fenlei.outside.functions import Function
+from fenlei.outside.model import OutsideModel, task_over
+from fenlei.outside.predictions import Predictions
+from fenlei.outside.source import Source
+from fenlei.outside.spelling import Spelling
+from fenlei.outside.store import AnswerStore
+from fenlei.tables.options import ReadOptions
+
+AnyModel = Model | StrPath | Callable[[list[str]], Any]
+
+HUB = "hf:"
+_WEIGHTS = (".bin", ".ckpt", ".ftz", ".h5", ".onnx", ".pt", ".pth", ".safetensors")
+_PICKLES = (".joblib", ".pickle", ".pkl")
+_KINDS = (
+    "Give the folder that training wrote, a file of predictions, a fastText model, or a Hugging "
+    f"Face model's folder or {HUB}NAME."
+)
+
+
+def open_model(
+    model: AnyModel,
+    threads: int | None = None,
+    options: ReadOptions | None = None,
+    *,
+    labels: Sequence[str] | None = None,
+    store: AnswerStore | None = None,
+) -> Model:
+    """A fenlei model or anyone else's, with its own labels.
+
+    `options` are for a file of predictions; `labels` and the `store` of answers, for a function.
+    """
+    source: Source
+    if callable(model):
+        source = Function(model, labels, store or AnswerStore())
+    elif labels is not None:
+        raise SettingsError(
+            "`labels=` is for a teacher that is a function; this one has its own. To give them "
+            "other names, use `rename=`."
+        )
+    elif isinstance(model, Model):
+        return model
+    elif not isinstance(model, str | PathLike):
+        raise SettingsError(
+            f"A {type(model).__name__} cannot serve as a model. Give a path, or a function from a "
+            "list of texts to their labels, such as its `predict`."
+        )
+    elif name := _hugging_face_name(model):
+        require_extra("train", "A Hugging Face model")
+        from fenlei.outside.hugging_face import HuggingFace
+
+        source = HuggingFace(name, threads)
+    elif Path(model).is_dir():
+        return load(model, threads=threads)
+    else:
+        source = _open_file(Path(model), options or ReadOptions())
+    task = task_over(source.labels, is_multilabel=source.is_multilabel)
+    return OutsideModel(source, task, Spelling())
+
+
+def names_a_model(name: str) -> bool:
+    """Whether it is written as a path or a hub's name is, rather than as a recipe's."""
+    path = Path(name)
+    return name.startswith(HUB) or path.exists() or path.name != name or path.suffix[1:].isalpha()
+
+
+def _hugging_face_name(model: StrPath) -> str | None:
+    path = Path(model)
+    if str(model).startswith(HUB) and not path.exists():
+        return str(model).removeprefix(HUB).replace("\\", "/")  # as a Path on Windows has it
+    return (
+        str(path) if (path / "config.json").is_file() and not (path / MANIFEST).exists() else None
+    )
+
+
+def _open_file(path: Path, options: ReadOptions) -> Source:
+    if not path.is_file():
+        raise BundleError(f"{path}: not found. {_KINDS}")
+    if is_fasttext(path):
+        return FastText(path)
+    if path.suffix.lower() in _PICKLES:
+        raise BundleError(
+            f"{path}: a pickle can run any code, so fenlei opens none. Load it yourself, and give "
+            "a file of its predictions or, in Python, its `predict_proba`."
+        )
+    if path.suffix.lower() in _WEIGHTS or path.name in (MANIFEST, "config.json"):
+        raise BundleError(f"{path}: is not a whole model of any kind that fenlei opens. {_KINDS}")
+    return Predictions(path, options)
