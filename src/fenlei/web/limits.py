@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 HELD_BYTES = 200_000_000  # of all the bodies being read or answered by one worker
-BODY_SECONDS = 60  # for a body to arrive
+HEADER_SECONDS = 10  # for a request's headers to arrive
+BODY_SECONDS = 60  # for a body to arrive, or for a client to read more of a reply
 FILE_SECONDS = 120  # to label a file
 EXPLAINED_CHARACTERS = 20_000
 

@@ -7,9 +7,12 @@ from functools import partial
 import uvicorn
 
 from fenlei.errors import SettingsError
+from fenlei.web.connections import TimedConnection
 
 # Uvicorn's access log would hold query strings, which can name users' files.
-config = partial(uvicorn.Config, log_level="warning", access_log=False, ws="none")
+config = partial(
+    uvicorn.Config, log_level="warning", access_log=False, ws="none", http=TimedConnection
+)
 
 
 def listen(host: str, port: int) -> socket.socket:
