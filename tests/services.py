@@ -14,16 +14,20 @@ import uvicorn
 
 from fenlei.serve.app import create_app
 from fenlei.web.limits import Limits
+from fenlei.web.listening import config
 
 
 def client_of(url):
     return httpx.Client(base_url=url, timeout=60, trust_env=False)
 
 
+def service(model, key=None, origins=(), **limits):
+    return running(create_app(model, Limits(**limits), key, origins))
+
+
 @contextmanager
-def service(model, key=None, **limits):
-    app = create_app(model, Limits(**limits), key)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+def running(app):
+    server = uvicorn.Server(config(app))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         with client_of(f"http://127.0.0.1:{listener.getsockname()[1]}") as client:
@@ -43,7 +47,7 @@ def command(*arguments, **environment):
     with subprocess.Popen(list(map(str, words)), env=os.environ | environment, **pipes) as process:
         try:
             with client_of(re.search(r"http://\S+", process.stdout.readline())[0]) as client:
-                assert client.get("/ready").status_code == 200
+                assert client.get("/ready", timeout=180).status_code == 200
                 yield process, client
         finally:
             process.terminate()

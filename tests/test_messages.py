@@ -4,11 +4,13 @@ import re
 from pathlib import Path
 
 import pytest
+import typer
 from corpus import TRAIN, tsv, write
 from fastapi.testclient import TestClient
-from surface import promised
+from surface import _flags
 
 import fenlei
+from fenlei.cli.app import app
 from fenlei.cli.terminal import with_flags
 from fenlei.serve.app import create_app
 from fenlei.web.limits import Limits
@@ -25,7 +27,7 @@ def test_only_the_command_line_spells_flags():
 
 
 def test_every_option_in_a_message_is_a_real_flag():
-    flags = {line.split()[-1] for line in promised() if line.startswith("fenlei ")}
+    flags = {line.split()[-1] for line in _flags("fenlei", typer.main.get_command(app))}
     named = set(re.findall(r"`([a-z_]+)=[^`]*`", BELOW_CLI))
     assert len(named) > 20
     assert {with_flags(f"`{name}=`") for name in named} <= flags

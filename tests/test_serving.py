@@ -2,12 +2,14 @@
 
 import io
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pytest
 import schemathesis
+import xlwt
 from corpus import TEST, as_csv
 from huggingface_hub import InferenceClient
 from hypothesis import HealthCheck, given, settings
@@ -15,6 +17,7 @@ from schemathesis import checks
 from services import connect, service
 
 import fenlei
+from fenlei.serve.cors import as_origin
 from fenlei.web import limits
 
 SAVED = sorted(Path(__file__).parent.glob("fixtures/*/*/fenlei.json"))
@@ -28,8 +31,9 @@ def client(ngram):
 
 
 @pytest.mark.parametrize("manifest", SAVED, ids=lambda path: path.parent.name)
-def test_every_kind_of_model_answers_as_in_python(manifest):
-    model = fenlei.load(manifest.parent, threads=1)
+def test_every_kind_of_model_answers_as_in_python_even_without_its_folder(manifest, tmp_path):
+    model = fenlei.load(shutil.copytree(manifest.parent, tmp_path / "model"), threads=1)
+    shutil.rmtree(tmp_path / "model")
     with service(model) as client:
         ranked = client.post("/", json={"inputs": TEXTS}).json()
         asked = {"texts": TEXTS, "top_k": 2, "min_score": 0.5}
@@ -99,6 +103,7 @@ def test_json_as_curl_and_notepad_send_it(client):
         ("/v1/file?name=a.csv&text_column=b", b"text,id\na,1\n", 422, "a.csv"),
         ("/v1/file?name=a.csv&text_column=" + "9" * 5000, b"text,id\na,1\n", 422, "a.csv"),
         ("/v1/file?name=a.xlsx", b"PK\3\4 broken", 422, "a.xlsx"),
+        ("/v1/preview?name=a.csv", b"%PDF-1.7\n", 422, "a.csv: is a PDF file"),
         ("/v2/predict", {}, 404, "/openapi.json"),
         ("/health", {}, 405, "Method Not Allowed"),
     ],
@@ -143,6 +148,35 @@ def test_the_key_guards_all_but_the_open_pages(ngram):
         assert client.get("/metrics", headers={"Authorization": "bearer secret"}).is_success
 
 
+def test_named_sites_may_call_it_and_read_its_refusals(ngram, client):
+    allowed, site = "Access-Control-Allow-Origin", {"Origin": "https://b.example"}
+    asking = {"Access-Control-Request-Method": "POST"}
+    asking |= {"Access-Control-Request-Headers": "authorization,content-type"}
+    assert allowed not in client.post("/", json={"inputs": "涨"}, headers=site).headers
+    with service(ngram, "secret", ["https://a.example", site["Origin"]], max_body=50) as shared:
+        keyed = site | {"Authorization": "Bearer secret"}
+        replies = [
+            shared.options("/v1/predict", headers=site | asking),
+            shared.post("/", headers=site),
+            *(
+                shared.post("/", json={"inputs": sent}, headers=keyed)
+                for sent in ("涨", 1, "a" * 50)
+            ),
+        ]
+        stranger = shared.options("/", headers={"Origin": "https://c.example"} | asking)
+    assert [reply.status_code for reply in replies] == [200, 401, 200, 422, 413]
+    assert {reply.headers[allowed] for reply in replies} == {site["Origin"]}
+    assert "Retry-After" in replies[-1].headers["Access-Control-Expose-Headers"]
+    assert allowed not in stranger.headers
+
+
+def test_an_origin_is_written_as_browsers_do_or_refused(cli, ngram_folder):
+    given = ["HTTPS://A.example:443/", "http://a:80", "http://[::1]:443", "*"]
+    assert list(map(as_origin, given)) == ["https://a.example", "http://a", "http://[::1]:443", "*"]
+    for wrong in ("a.example", "https://a.example/app", "https://*.example", ""):
+        assert cli("serve", ngram_folder, "--cors", wrong).refused("--cors", repr(wrong))
+
+
 def test_a_file_comes_back_labelled_in_its_own_format(client, ngram):
     book = openpyxl.Workbook()
     for row in [("编号", "标题"), *enumerate(TEXTS[:5])]:
@@ -161,9 +195,54 @@ def test_a_file_s_warnings_reach_the_client(client):
     assert "a.csv, line 3: repeats the header" in json.loads(reply.headers["Fenlei-Notes"])[1]
 
 
-def test_a_file_that_takes_too_long_is_refused(client, monkeypatch):
+def test_notes_are_whole_or_counted(client):
+    name, rows = "很长的名字" * 20 + ".csv", [("id", "text"), (1, TEXTS[0])] * 41
+    routes = (f"/v1/{route}?name={name}" for route in ("file", "preview"))
+    labelled, preview = (client.post(route, content=as_csv(rows)) for route in routes)
+    description, *some, rest = json.loads(labelled.headers["Fenlei-Notes"])
+    warnings = preview.json()["warnings"]
+    assert len(warnings) == 40 and all(line.endswith("not read as a row.") for line in warnings)
+    assert some == warnings[: len(some)] and rest == f"And {40 - len(some)} more warnings."
+    assert description == preview.json()["description"]
+    assert sum(len(name) + len(value) for name, value in labelled.headers.raw) < 4000
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "query", "expected"),
+    [
+        ("a.csv", "id,text\n1,涨\n2,跌\n", "", {"header": True, "count": 2, "text_columns": [2]}),
+        ("a.txt", "说法\n涨\n\n跌\n", "", {"header": False, "count": 4, "columns": ["1"]}),
+        ("a.txt", "说法\n涨\n跌\n", "&header=true", {"count": 2, "columns": ["说法"]}),
+        ("a.jsonl", '{"text": "涨"}\n' * 1500, "", {"header": None, "count": 1500}),
+        ("a.csv", "id,text\n", "", {"count": 0, "rows": []}),
+        ("a.csv", "id,text\n1,涨\n2,跌,了\n", "", {"rows": [{"line": 2, "cells": ["1", "涨"]}]}),
+    ],
+    ids=["named", "lines", "told", "records", "empty", "ragged"],
+)
+def test_a_preview_says_what_labelling_will_do(client, name, content, query, expected):
+    preview = client.post(f"/v1/preview?name={name}{query}", content=content).json()
+    labelled = client.post(f"/v1/file?name={name}{query}&format=jsonl", content=content)
+    assert {field: preview[field] for field in expected} == expected
+    if labelled.is_success:
+        assert (preview["count"], preview["error"]) == (labelled.text.count("\n"), None)
+    else:
+        assert (preview["count"], preview["error"]) == (None, labelled.json()["error"])
+
+
+def test_a_preview_lists_an_old_workbook_s_sheets(client):
+    book = xlwt.Workbook()
+    for title, text in (("甲, 乙", "涨"), ("丙", "跌")):
+        book.add_sheet(title).write(0, 0, text)
+    book.save(sent := io.BytesIO())
+    preview = client.post("/v1/preview?sheet=丙", content=sent.getvalue()).json()
+    assert (preview["sheets"], preview["sheet"]) == (["甲, 乙", "丙"], "丙")
+    assert preview["rows"] == [{"line": 1, "cells": ["跌"]}]
+
+
+@pytest.mark.parametrize("route", ["/v1/file", "/v1/preview"])
+def test_a_file_that_takes_too_long_is_refused(client, monkeypatch, route):
     monkeypatch.setattr(limits, "FILE_SECONDS", -1)
-    reply = client.post("/v1/file", content="主队夺冠")
+    reply = client.post(route, content="主队夺冠")
     assert reply.status_code == 413 and "fenlei predict" in reply.json()["error"]
 
 
@@ -177,7 +256,7 @@ def test_schemathesis_finds_no_fault(fast_folder):
     with service(fenlei.load(fast_folder, threads=1)) as client:
         schema = schemathesis.openapi.from_url(str(client.base_url.join("/openapi.json")))
         operations = [found.ok() for found in schema.get_all_operations()]
-        assert len(operations) == 9
+        assert len(operations) == 10
         for operation in operations:
             for mode in schemathesis.GenerationMode:
                 if mode.is_negative and operation.method != "post":

@@ -1,29 +1,35 @@
-"""Batching, a full queue, workers and stopping. The tests hold the model still; none is timed."""
+"""Batching, a full queue, a change of model, stalled clients. No test is timed."""
 
 import asyncio
-import json
-import re
+import select
 import socket
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 from corpus import TEST, write
-from services import command, connect, service, until
+from services import connect, running, service, until
+from starlette.applications import Starlette
+from starlette.routing import Mount
+from surface import FIXTURES
 
 import fenlei
 from fenlei import extras
+from fenlei.serve.app import create_app
 from fenlei.serve.batcher import Batcher
 from fenlei.serve.metrics import Metrics
 from fenlei.web import limits
+from fenlei.web.limits import Limits
+
+HEALTH = b"GET /health HTTP/1.1\r\nHost: here\r\n\r\n"
 
 
 @pytest.fixture
 def held(ngram_folder):
     """A model that notes its batches, waits on the text "hold", and fails on "fail"."""
     model = fenlei.load(ngram_folder)
-    logits, model.batches, model.go = model.logits, [], threading.Event()
+    logits, model.batches, model.go = model.scorer.logits, [], threading.Event()
 
     def noted(texts):
         model.batches.append(texts)
@@ -33,7 +39,7 @@ def held(ngram_folder):
             raise RuntimeError
         return logits(texts)
 
-    model.logits = noted
+    model.scorer.logits = noted
     yield model
     model.go.set()
 
@@ -93,30 +99,61 @@ def test_a_file_holds_up_other_files_but_no_texts(held):
         assert [reply.status_code for reply in (first.result(), second, text)] == [200, 429, 200]
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_sigterm_finishes_what_was_accepted_and_no_text_is_logged(ngram_folder, workers):
-    body = json.dumps({"inputs": "主队夺冠 private"}).encode()
-    head = f"POST / HTTP/1.1\r\nHost: here\r\nExpect: 100-continue\r\nContent-Length: {len(body)}"
-    with command(ngram_folder, "--workers", workers, FENLEI_API_KEY="k") as (process, client):
-        assert client.base_url.host == "127.0.0.1" and client.get("/metrics").status_code == 401
-        client.headers.update({"Authorization": "Bearer k", "Connection": "close"})
-        for _ in range(20):
-            client.post("/", content=body)
-        client.post("/v1/file?name=private", content=b"private\0\xff")
-        client.post("/private", json={"inputs": ["private", 1]})
-        metrics = client.get("/metrics").text
-        children = psutil.Process(process.pid).children()
-        with connect(client) as line:
-            line.sendall(f"{head}\r\nAuthorization: Bearer k\r\n\r\n".encode())
-            assert line.recv(100).startswith(b"HTTP/1.1 100")
-            process.terminate()
-            with pytest.raises(psutil.TimeoutExpired):
-                psutil.Process(process.pid).wait(1.5)
-            line.sendall(body)
-            assert re.match("HTTP/1.1 200.*体育", line.makefile(encoding="utf-8").read(), re.DOTALL)
-        assert (process.wait(60), process.stdout.read()) == (0, "")
-    assert 'fenlei_requests_total{route="/",status="200"} 20.0' in metrics
-    assert "private" not in metrics and (len(children) >= 2) == (workers == 2)
+def test_a_change_of_model_lets_accepted_requests_finish_and_frees_the_old_one(ngram_folder):
+    old, new = fenlei.load(ngram_folder), fenlei.load(FIXTURES / "format-1/multilabel")
+    app, is_freed = create_app(old, Limits()), weakref.ref(old)
+    logits, begun, go = old.scorer.logits, threading.Event(), threading.Event()
+    old.logits = lambda texts: (begun.set(), go.wait(60), logits(texts))[-1]
+    del old
+    with running(app) as client, ThreadPoolExecutor() as pool:
+        accepted = pool.submit(client.post, "/v1/predict", json={"texts": ["主队夺冠"]})
+        assert begun.wait(60)
+        app.state.versions.change(new)
+        (answer,) = client.post("/v1/predict", json={"texts": ["主队夺冠"]}).json()["answers"]
+        go.set()
+        assert accepted.result().json()["answers"][0]["label"] == "体育"
+        assert answer == new.answers(["主队夺冠"])[0].to_dict()
+        until(lambda: is_freed() is None)
+
+
+@pytest.mark.parametrize(
+    "sent", [b"", b"GET /health HT", HEALTH + b"GET /health HTTP/1.1\r\nHost: "], ids=len
+)
+def test_a_connection_that_never_finishes_its_headers_is_cut(ngram, monkeypatch, sent):
+    monkeypatch.setattr(limits, "HEADER_SECONDS", 0.2)
+    with service(ngram) as client, connect(client) as line, pytest.raises(ConnectionError):
+        line.sendall(sent)
+        for _ in range(6000):  # a trickle must not keep it open
+            line.sendall(b"a" * sent.endswith(b": "))
+            if select.select([line], [], [], 0.01)[0] and not line.recv(1000):
+                raise ConnectionError
+
+
+def test_a_slow_answer_is_not_cut_but_a_reply_that_is_never_read_is(monkeypatch):
+    monkeypatch.setattr(limits, "HEADER_SECONDS", 0.5)
+    monkeypatch.setattr(limits, "BODY_SECONDS", 0.05)
+    is_cut = threading.Event()
+
+    async def app(scope, receive, send):
+        await asyncio.sleep(1.2)
+        await send({"type": "http.response.start", "status": 200})
+        for _ in range(2):  # the second waits for the client to read the first, or to be cut
+            await send({"type": "http.response.body", "body": bytes(10**8 // 4), "more_body": True})
+        await send({"type": "http.response.body"})
+        is_cut.set()
+
+    with running(Starlette(routes=[Mount("/", app)])) as client, connect(client) as line:
+        line.sendall(HEALTH)
+        assert line.recv(12) == b"HTTP/1.1 200" and is_cut.wait(60)
+
+
+def test_workers_share_the_cores_that_the_process_may_use(cli, ngram_folder, monkeypatch):
+    def stop(folder, threads):
+        raise fenlei.FenleiError(f"{threads} threads")
+
+    monkeypatch.setattr("fenlei.serve.server.usable_cores", lambda: 14)
+    monkeypatch.setattr("fenlei.serve.server.load", stop)
+    assert cli("serve", ngram_folder, "--workers", 2).refused("7 threads")
 
 
 @pytest.mark.parametrize(("key", "is_warned"), [("", True), ("secret", False)])

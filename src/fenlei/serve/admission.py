@@ -5,8 +5,8 @@ import time
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fenlei.serve.batcher import Batcher
 from fenlei.serve.metrics import Metrics
+from fenlei.serve.versions import Versions
 from fenlei.web.admission import Admission
 from fenlei.web.limits import Limits
 
@@ -17,10 +17,10 @@ class ServiceAdmission(Admission):
     open_pages = OPEN_PAGES
 
     def __init__(
-        self, app: ASGIApp, bounds: Limits, key: str | None, batcher: Batcher, metrics: Metrics
+        self, app: ASGIApp, bounds: Limits, key: str | None, versions: Versions, metrics: Metrics
     ) -> None:
         super().__init__(app, bounds, key)
-        self._batcher, self._metrics = batcher, metrics
+        self._versions, self._metrics = versions, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -42,4 +42,4 @@ class ServiceAdmission(Admission):
     def check(self, scope: Scope, headers: Headers) -> None:
         super().check(scope, headers)
         if scope["method"] == "POST":
-            self._batcher.check_room()
+            self._versions.current.batcher.check_room()

@@ -1,5 +1,7 @@
 """The service, put together."""
 
+from collections.abc import Sequence
+from ctypes import c_int
 from importlib.metadata import version
 from typing import Any
 
@@ -14,16 +16,23 @@ from fenlei.errors import FenleiError
 from fenlei.inference.model import Model
 from fenlei.serve import schemas
 from fenlei.serve.admission import OPEN_PAGES, ServiceAdmission
-from fenlei.serve.batcher import Batcher
+from fenlei.serve.cors import allow_origins
+from fenlei.serve.file_routes import add_file_routes
 from fenlei.serve.metrics import Metrics
-from fenlei.serve.replies import page_reply
 from fenlei.serve.routes import add_model_routes
-from fenlei.serve.uploads import add_upload_route
+from fenlei.serve.versions import Versions
 from fenlei.web.limits import Limits, Refusal
-from fenlei.web.replies import json_reply, refusal_reply
+from fenlei.web.replies import asset_reply, json_reply, refusal_reply
 
 
-def create_app(model: Model, limits: Limits, key: str | None = None) -> FastAPI:
+def create_app(
+    model: Model,
+    limits: Limits,
+    key: str | None = None,
+    origins: Sequence[str] = (),
+    number: c_int | None = None,
+) -> FastAPI:
+    """Its model is changed through `state.versions`, whose `number` several workers may share."""
     app = FastAPI(
         title="fenlei",
         version=version("fenlei"),
@@ -33,21 +42,27 @@ def create_app(model: Model, limits: Limits, key: str | None = None) -> FastAPI:
         responses={"4XX": {"model": schemas.Error, "description": "Names the field or limit."}},
     )
     metrics = Metrics()
-    batcher = Batcher(model, limits.max_wait, metrics)
-    add_model_routes(app, model, limits, batcher, metrics)
-    add_upload_route(app, model, metrics)
-    _add_own_routes(app, batcher, metrics)
+    versions = Versions(model, limits, metrics, c_int() if number is None else number)
+    app.state.versions = versions
+    add_model_routes(app, versions, limits, metrics)
+    add_file_routes(app, versions, metrics)
+    _add_own_routes(app, versions, metrics)
     for kind in (FenleiError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
-    app.add_middleware(ServiceAdmission, bounds=limits, key=key, batcher=batcher, metrics=metrics)
+    app.add_middleware(ServiceAdmission, bounds=limits, key=key, versions=versions, metrics=metrics)
+    allow_origins(app, origins)
     _complete(app.openapi(), limits, needs_key=bool(key))
     return app
 
 
-def _add_own_routes(app: FastAPI, batcher: Batcher, metrics: Metrics) -> None:
+def _add_own_routes(app: FastAPI, versions: Versions, metrics: Metrics) -> None:
     @app.get("/", include_in_schema=False)
     def page() -> Response:
-        return page_reply()
+        return asset("index.html")
+
+    @app.get("/assets/{name}", include_in_schema=False)
+    def asset(name: str) -> Response:
+        return asset_reply("fenlei.serve", name)
 
     @app.get("/health", response_model=schemas.Status)
     async def health() -> Response:
@@ -57,7 +72,7 @@ def _add_own_routes(app: FastAPI, batcher: Batcher, metrics: Metrics) -> None:
     @app.get("/ready", response_model=schemas.Status, responses={503: {"model": schemas.Status}})
     async def ready() -> Response:
         """The model is loaded, and its queue has room."""
-        status, code = ("full", 503) if batcher.is_full else ("ready", 200)
+        status, code = ("full", 503) if versions.current.batcher.is_full else ("ready", 200)
         return json_reply({"status": status}, code)
 
     @app.get("/metrics", response_class=PlainTextResponse)

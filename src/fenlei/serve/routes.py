@@ -4,22 +4,20 @@ They parse their own bodies and encode their own replies, which takes half of Fa
 keeps large replies off the event loop. The decorators only describe them.
 """
 
-import hashlib
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
-from fenlei.errors import FenleiError
 from fenlei.inference.explain import MOST_OCCLUSIONS, Explanation
-from fenlei.inference.model import Model, checked, if_familiar
+from fenlei.inference.model import checked, if_familiar
 from fenlei.inference.scorer import Scored
 from fenlei.serve import schemas
-from fenlei.serve.batcher import Batcher, work_of
+from fenlei.serve.batcher import work_of
 from fenlei.serve.metrics import Metrics
 from fenlei.serve.replies import ranked_reply
 from fenlei.serve.schemas import body_of, parse
+from fenlei.serve.versions import Version, Versions
 from fenlei.task import Answer, Choice
 from fenlei.web.limits import Limits, Refusal
 from fenlei.web.replies import json_reply
@@ -27,11 +25,7 @@ from fenlei.web.replies import json_reply
 _ALL_LABELS = schemas.Parameters(top_k=None)
 
 
-def add_model_routes(
-    app: FastAPI, model: Model, limits: Limits, batcher: Batcher, metrics: Metrics
-) -> None:
-    description = _describe(model, limits)
-
+def add_model_routes(app: FastAPI, versions: Versions, limits: Limits, metrics: Metrics) -> None:
     def post(path: str, asked: type[schemas.Asked], reply: Any) -> Callable[[Any], Any]:
         return app.post(path, response_model=reply, openapi_extra=body_of(asked))
 
@@ -45,13 +39,18 @@ def add_model_routes(
         return texts
 
     async def answered(
-        texts: list[str], choice: Choice, reply: Callable[[Scored, list[Answer]], Response]
+        version: Version,
+        texts: list[str],
+        choice: Choice,
+        reply: Callable[[Scored, list[Answer]], Response],
     ) -> Response:
+        model = version.model
+
         def answer(scored: Scored) -> tuple[Response, list[Answer]]:
             answers = model.task.answers(*if_familiar(model, texts, choice, scored), choice)
             return reply(scored, answers), answers
 
-        response, answers = await batcher.score(texts, answer)
+        response, answers = await version.batcher.score(texts, answer)
         metrics.count(answers)  # only now, as a batch that fails is run again
         return response
 
@@ -60,27 +59,30 @@ def add_model_routes(
         """Hugging Face's text-classification protocol: a list for each text, best label first."""
         asked = parse(schemas.Classify, request.state.body)
         texts = [asked.inputs] if isinstance(asked.inputs, str) else counted("inputs", asked.inputs)
-        how = asked.parameters or _ALL_LABELS
-        return await answered(texts, Choice(), lambda scored, _: ranked_reply(model, how, scored))
+        version, how = versions.current, asked.parameters or _ALL_LABELS
+        return await answered(
+            version, texts, Choice(), lambda scored, _: ranked_reply(version.model, how, scored)
+        )
 
     @post("/v1/predict", schemas.Predict, schemas.Answers)
     async def predict(request: Request) -> Response:
         """An answer for each text, as `fenlei predict` gives it in JSON."""
-        asked = parse(schemas.Predict, request.state.body)
-        choice = checked(model, Choice(**asked.model_dump(exclude={"texts"})))
+        version, asked = versions.current, parse(schemas.Predict, request.state.body)
+        choice = checked(version.model, Choice(**asked.model_dump(exclude={"texts"})))
 
         def reply(_: Scored, answers: list[Answer]) -> Response:
             return json_reply({"answers": [answer.to_dict() for answer in answers]})
 
-        return await answered(counted("texts", asked.texts), choice, reply)
+        return await answered(version, counted("texts", asked.texts), choice, reply)
 
     @post("/v1/explain", schemas.Explain, Explanation)
     async def explain(request: Request) -> Response:
         """The spans that pushed toward and against the answer. Offsets count code points."""
-        asked = parse(schemas.Explain, request.state.body)
+        version, asked = versions.current, parse(schemas.Explain, request.state.body)
+        model = version.model
         passes = 2 if model.scorer.is_exact else len(asked.text)
         work = min(passes, MOST_OCCLUSIONS) * work_of([asked.text])
-        return await batcher.run(
+        return await version.batcher.run(
             lambda: json_reply(model.explain(asked.text, label=asked.label).to_dict()), work
         )
 
@@ -88,28 +90,12 @@ def add_model_routes(
     async def embed(request: Request) -> Response:
         """The vector by which a network represents each text."""
         texts = counted("texts", parse(schemas.Embed, request.state.body).texts)
-        return await batcher.run(
-            lambda: json_reply({"vectors": model.embed(texts).tolist()}), work_of(texts)
+        version = versions.current
+        return await version.batcher.run(
+            lambda: json_reply({"vectors": version.model.embed(texts).tolist()}), work_of(texts)
         )
 
     @app.get("/v1/model", response_model=schemas.Description)
     async def describe() -> Response:
         """The model that is being served, and the service's limits."""
-        return json_reply(description.model_dump())
-
-
-def _describe(model: Model, limits: Limits) -> schemas.Description:
-    try:
-        dim = model.embed([]).shape[1]
-    except FenleiError:
-        dim = None
-    manifest = model.manifest
-    return schemas.Description(
-        recipe=manifest.recipe,
-        labels=manifest.labels,
-        is_multilabel=model.is_multilabel,
-        dim=dim,
-        sha256=hashlib.sha256(manifest.to_json()).hexdigest(),
-        scores=manifest.scores,
-        limits=asdict(limits),
-    )
+        return json_reply(versions.current.description.model_dump())

@@ -76,10 +76,31 @@ class Description(BaseModel):
     recipe: str
     labels: list[str]
     is_multilabel: bool
+    hierarchy: str | None = Field(description="The mark between a label's levels, if it has any.")
+    paths: list[str] = Field(description="All that can be explained: the labels and their parents.")
     dim: int | None = Field(description="Of `/v1/embed`'s vectors; null if the model has none.")
     sha256: str = Field(description="Of the manifest, so it changes whenever the model does.")
     scores: dict[str, dict[str, Any]]
     limits: dict[str, int | float]
+
+
+class PreviewRow(BaseModel):
+    line: int
+    cells: list[str] = Field(description="A long one is cut, and ends in an ellipsis.")
+
+
+class Preview(BaseModel):
+    description: str = ""
+    count: int | None = Field(default=None, description="Of rows; null if there is an `error`.")
+    columns: list[str] = []
+    text_columns: list[int] = Field(default=[], description="By number, from 1.")
+    rows: list[PreviewRow] = Field(default=[], description="The first few.")
+    header: bool | None = Field(description="Null where the format itself names the columns.")
+    is_text: bool = Field(description="Whether `encoding` and `delimiter` can apply.")
+    sheet: str | None
+    sheets: list[str]
+    warnings: list[str] = []
+    error: str | None = Field(default=None, description="Why `/v1/file` would refuse it.")
 
 
 class Status(BaseModel):

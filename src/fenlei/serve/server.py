@@ -1,24 +1,32 @@
-"""Running the service: its socket, its worker processes, and how it stops."""
+"""Running the service: its socket, how its model is changed, and how it stops."""
 
 import os
 import signal
 import tempfile
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import uvicorn
-from fastapi import FastAPI
-from uvicorn.supervisors import Multiprocess
 
-from fenlei.errors import warn
+from fenlei.bundle.storage import slimmed
+from fenlei.cores import usable_cores
+from fenlei.errors import FenleiError, warn
 from fenlei.inference.model import Model, load
 from fenlei.progress import Progress
 from fenlei.serve.app import create_app
+from fenlei.serve.cors import as_origin
 from fenlei.serve.metrics import SHARED_FOLDER
+from fenlei.serve.versions import hash_of
+from fenlei.serve.workers import Plan, Workers
 from fenlei.web.admission import KEY_VARIABLE, given_key
 from fenlei.web.limits import Limits
 from fenlei.web.listening import config, is_private, listen, url_of
+
+_LOOK_SECONDS = 0.25  # between looks for a worker that has ended
 
 
 def serve(
@@ -28,9 +36,12 @@ def serve(
     threads: int | None,
     limits: Limits,
     progress: Progress,
+    cors: Sequence[str] = (),
 ) -> None:
     """Until SIGTERM or Ctrl-C, and then until every accepted request has its reply."""
-    threads = threads or (max(1, (os.cpu_count() or 1) // workers) if workers > 1 else None)
+    origins = list(map(as_origin, cors))
+    make_app = partial(create_app, limits=limits, key=given_key(), origins=origins)
+    threads = threads or (max(1, usable_cores() // workers) if workers > 1 else None)
     model = load(folder, threads=threads)
     with listen(*address) as listener:
         if not given_key() and not is_private(listener):
@@ -38,22 +49,62 @@ def serve(
                 f"Listening on {address[0]} without a key, so anyone who can reach this machine "
                 f"can use the model. Set {KEY_VARIABLE} in the environment."
             )
+        reloads = _Reloads(folder, threads, progress)
         # Uvicorn raises the signal again once it has stopped in good order.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
-            progress.note(f"Serving {model.manifest.recipe} at {url_of(listener)} until Ctrl-C")
+            started = f"Serving {model.manifest.recipe} at {url_of(listener)} until Ctrl-C"
             if workers == 1:
-                uvicorn.Server(config(_app(model, limits))).run([listener])
+                app = make_app(model)
+                del model
+                progress.note(started)
+                follow = partial(reloads.follow, app.state.versions.change)
+                threading.Thread(target=follow, daemon=True).start()
+                uvicorn.Server(config(app)).run([listener])
                 return
+            plan = Plan(make_app, listener, workers, threads)
+            pool = Workers(plan, slimmed(model.bundle), reloads.tell)
             del model
-            factory = partial(_worker_app, folder.resolve(), threads, limits)
-            with tempfile.TemporaryDirectory() as os.environ[SHARED_FOLDER]:
-                Multiprocess(config(factory, factory=True, workers=workers), [listener]).run()
+            progress.note(started)
+            with tempfile.TemporaryDirectory() as os.environ[SHARED_FOLDER], closing(pool):
+                reloads.follow(lambda model: pool.change(slimmed(model.bundle)), pool.fill)
 
 
-def _app(model: Model, limits: Limits) -> FastAPI:
-    return create_app(model, limits, given_key())
+class _Reloads:
+    """SIGHUP asks for the model that is now in the folder. Windows has no such signal."""
 
+    def __init__(self, folder: Path, threads: int | None, progress: Progress) -> None:
+        self._folder, self._threads, self._progress = folder, threads, progress
+        self._asked: SimpleQueue[None] = SimpleQueue()
+        self._had_terminal = os.isatty(2)
+        if hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, self._hear)
 
-def _worker_app(folder: Path, threads: int | None, limits: Limits) -> FastAPI:
-    return _app(load(folder, threads=threads), limits)
+    def follow(
+        self, change: Callable[[Model], None], meanwhile: Callable[[], None] | None = None
+    ) -> None:
+        while True:
+            if meanwhile:
+                meanwhile()
+            with suppress(Empty):
+                self._asked.get(timeout=_LOOK_SECONDS if meanwhile else None)
+                self.tell(self._reload(change))
+
+    def tell(self, message: str) -> None:
+        """A log that nobody reads any longer is no reason to stop. Rich exits on a broken pipe."""
+        with suppress(OSError, SystemExit):
+            self._progress.note(message)
+
+    def _hear(self, *_: object) -> None:
+        if self._had_terminal and not os.isatty(2):  # its first meaning: the terminal was closed
+            signal.raise_signal(signal.SIGTERM)
+        else:
+            self._asked.put(None)
+
+    def _reload(self, change: Callable[[Model], None]) -> str:
+        try:
+            change(model := load(self._folder, threads=self._threads))
+        except Exception as error:  # whatever is wrong with the new one, the old one still works
+            cause = error if isinstance(error, FenleiError) else repr(error)
+            return f"Kept the old model. {cause}"
+        return f"Now serving {model.manifest.recipe}, sha256 {hash_of(model)}"

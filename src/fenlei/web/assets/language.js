@@ -2,6 +2,7 @@
 
 const messages = {
   unreachable: ["The server did not answer. Is it still running?", "服务器没有响应，它还在运行吗？"],
+  late: ["The server did not answer in time. It may be overloaded.", "服务器没有及时响应，可能过于繁忙。"],
   status: ["The server answered {status}.", "服务器返回了 {status}。"],
   otherLanguage: ["中文", "English"],
 };

@@ -8,18 +8,21 @@ export const keepKey = (key) => sessionStorage.setItem("key", key);
 
 const failure = (message, status) => Object.assign(new Error(message), { status });
 
-function unanswered() {
-  throw failure(say("unreachable"), 0);
+function unanswered(error) {
+  const isLate = error.name === "TimeoutError";
+  throw failure(say(isLate ? "late" : "unreachable"), 0);
 }
 
-async function call(route, { body, timeout = TIMEOUT_MS } = {}) {
+/** `body` is sent as JSON, unless it is an ArrayBuffer. `signal` can cancel the request. */
+export async function call(route, { body, signal, timeout = TIMEOUT_MS } = {}) {
   const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem("key") ?? ""));
+  const isJson = body && !(body instanceof ArrayBuffer), limit = AbortSignal.timeout(timeout);
   const reply = await fetch(route, {
     method: body ? "POST" : "GET",
-    headers: { ...(key && { Authorization: `Bearer ${key}` }), ...(body && { "Content-Type": "application/json" }) },
-    body: body && JSON.stringify(body),
+    headers: { ...(key && { Authorization: `Bearer ${key}` }), ...(isJson && { "Content-Type": "application/json" }) },
+    body: isJson ? JSON.stringify(body) : body,
     cache: "no-store",
-    signal: AbortSignal.timeout(timeout),
+    signal: signal ? AbortSignal.any([signal, limit]) : limit,
   }).catch(unanswered);
   if (reply.ok) return reply;
   const { error } = await reply.json().catch(() => ({}));
@@ -27,10 +30,11 @@ async function call(route, { body, timeout = TIMEOUT_MS } = {}) {
 }
 
 export const ask = async (route, options) => (await call(route, options)).json().catch(unanswered);
+export const download = async (route, options) => save(await call(route, options));
 
-/** Saves the reply as a file, and gives its name. */
-export async function download(route, options) {
-  const reply = await call(route, options), link = document.createElement("a");
+/** Saves a reply as a file, and gives its name. */
+export async function save(reply) {
+  const link = document.createElement("a");
   link.href = URL.createObjectURL(await reply.blob().catch(unanswered));
   link.download = decodeURIComponent(reply.headers.get("Content-Disposition").split("''")[1]);
   link.click();

@@ -1,0 +1,58 @@
+// The service as the page sees it: its model, the key that it may want, and how a failure shows.
+import { $, element } from "./elements.js";
+import { say } from "./language.js";
+import { ask, hasKey, keepKey } from "./requests.js";
+
+export let model;
+let unlocking, whyKey;
+
+export function drawService() {
+  if (model) $("model").textContent = say("model", { recipe: model.recipe, count: model.labels.length });
+  $("why-key").textContent = unlocking ? say(whyKey) : "";
+  $("lock").hidden = !unlocking;
+  $("lock").classList.toggle("fault", whyKey === "keyWrong");
+}
+
+function unlock() {
+  whyKey = hasKey() ? "keyWrong" : "keyAsk";
+  return new Promise((resolve) => {
+    $("lock").onsubmit = (event) => {
+      event.preventDefault();
+      keepKey($("key").value);
+      unlocking = null;
+      drawService();
+      resolve();
+    };
+  });
+}
+
+/** Runs a request. If it lacks the right key, it waits for one and runs again. */
+export async function withKey(request) {
+  for (;;) {
+    await unlocking;
+    try {
+      return await request();
+    } catch (error) {
+      if (error.status !== 401) throw error;
+      if (unlocking) continue;
+      unlocking = unlock();
+      drawService();
+      $("key").select();
+    }
+  }
+}
+
+/** Asked anew for each piece of work, as the service can change its model while the page is open. */
+export async function describe() {
+  model = await withKey(() => ask("v1/model"));
+  drawService();
+}
+
+export const busy = (message) => element("span.busy", {}, say(message));
+
+/** `retry` is offered unless the service refused the request for what it holds. */
+export function fault(headline, { status, message }, retry) {
+  const mayPass = status === 0 || status >= 500 || status === 408 || status === 429;
+  const words = element("span", {}, element("b", {}, say(headline)), message);
+  return element("div.notice.fault", {}, words, mayPass && element("button", { onclick: retry }, say("retry")));
+}

@@ -1,0 +1,108 @@
+"""The routes that take a file: one shows how it would be read, and one gives it back labelled."""
+
+import asyncio
+import json
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from fastapi import Depends, FastAPI, Query, Request, Response
+
+from fenlei.inference.model import Model
+from fenlei.prediction.output import texts_for, write_answers
+from fenlei.serve import notes, schemas
+from fenlei.serve.metrics import Metrics
+from fenlei.serve.preview import preview
+from fenlei.serve.upload import Upload
+from fenlei.serve.versions import Versions
+from fenlei.tables.options import Reading
+from fenlei.task import Choice
+from fenlei.web.limits import too_busy
+from fenlei.web.replies import json_reply
+
+Format = Literal["csv", "tsv", "jsonl", "xlsx", "parquet"]
+
+_SAME_FORMAT = {".tsv": "tsv", ".xlsx": "xlsx", ".parquet": "parquet"} | dict.fromkeys(
+    (".json", ".jsonl", ".ndjson"), "jsonl"
+)
+_BINARY = "application/octet-stream"
+_CONTENT = {"content": {_BINARY: {"schema": {"type": "string", "format": "binary"}}}}
+
+
+async def _upload(
+    request: Request,
+    name: Annotated[str, Query(max_length=255, description="The file's name.")] = "texts",
+    text_column: Annotated[list[str] | None, Query()] = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    for_page: Annotated[bool, Query(include_in_schema=False)] = False,
+) -> Upload:
+    reading = Reading(
+        text_columns=text_column or (),
+        sheet=sheet,
+        encoding=encoding,
+        delimiter=delimiter,
+        header=header,
+    )
+    return Upload(name, request.state.body, reading, for_page)
+
+
+Sent = Annotated[Upload, Depends(_upload)]
+
+
+def add_file_routes(app: FastAPI, versions: Versions, metrics: Metrics) -> None:
+    busy = asyncio.Lock()
+    post = partial(app.post, openapi_extra={"requestBody": _CONTENT})
+
+    async def alone(work: Callable[[Model], Response]) -> Response:
+        if busy.locked():
+            raise too_busy("Another file is being read or labelled", 5)
+        async with busy:  # it has a thread of its own, so that short requests need not wait
+            return await asyncio.to_thread(work, versions.current.model)
+
+    @post("/v1/preview", response_model=schemas.Preview)
+    async def preview_file(upload: Sent) -> Response:
+        """The body is a file. The reply says how `/v1/file` would read it."""
+        return await alone(partial(_preview, upload))
+
+    @post("/v1/file", response_class=Response, responses={200: _CONTENT})
+    async def label_file(
+        upload: Sent,
+        format: Annotated[Format | None, Query(description="Else the file's own, or csv.")] = None,
+    ) -> Response:
+        """The body is a file. The reply is its rows with `label` and `score`.
+
+        The header `Fenlei-Notes` says how the file was read, as a JSON list.
+        """
+        return await alone(partial(_label, upload, format, metrics))
+
+
+def _preview(upload: Upload, model: Model) -> Response:
+    with upload.opened() as (source, progress):
+        found = preview(model, source, upload.reading, progress)
+    found.error = found.error and upload.public(found.error)
+    found.description = "".join(upload.notes)
+    found.warnings = notes.fitting(upload.warnings, notes.BODY_BYTES)
+    return json_reply(found.model_dump())
+
+
+def _label(upload: Upload, form: str | None, metrics: Metrics, model: Model) -> Response:
+    form = form or _SAME_FORMAT.get(upload.suffix, "csv")
+    name = re.sub(r"\W+", "_", Path(upload.name).stem) + f"-labelled.{form}"
+    with upload.opened() as (source, progress):
+        output = upload.known_as(source.with_name(f"output.{form}"), name)
+        with texts_for(model, source, upload.reading, progress) as stream:
+            write_answers(model, stream, output, Choice(), metrics.count)
+        content = output.read_bytes()
+    # Warnings about the output come first, as no preview can give them.
+    lines = upload.notes + sorted(upload.warnings, key=lambda line: not line.startswith(name))
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}",
+        notes.NOTES_HEADER: json.dumps(notes.fitting(lines, notes.HEADER_BYTES)),
+    }
+    return Response(content, headers=headers, media_type=_BINARY)

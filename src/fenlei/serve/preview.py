@@ -1,0 +1,79 @@
+"""How a file would be read, for a person to check before it is labelled."""
+
+import io
+from collections.abc import Mapping
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from fenlei.data.reader import reading_like
+from fenlei.errors import DataError
+from fenlei.inference.model import Model
+from fenlei.progress import Progress
+from fenlei.serve.schemas import Preview, PreviewRow
+from fenlei.tables.archives import entered, first_bytes
+from fenlei.tables.columns import assign_roles
+from fenlei.tables.opening import open_table
+from fenlei.tables.options import ReadOptions
+from fenlei.tables.table import Table, cell_text, peek
+
+_SHOWN_ROWS, _SHOWN_CHARACTERS = 5, 200
+
+
+def preview(model: Model, path: Path, reading: Mapping[str, Any], progress: Progress) -> Preview:
+    """Every row is read. A fault in them comes with the first rows, as they show how to mend it."""
+    options = reading_like(model.manifest.data, model.task, ReadOptions.of(reading))
+    with open_table(path, options, labelled=False) as table:
+        found = _outline(path, table)
+        try:
+            first = []
+            for line, cells in islice(table.rows, _SHOWN_ROWS):
+                first.append((line, cells))
+                found.rows.append(PreviewRow(line=line, cells=list(map(_shown, cells))))
+            head, rows = peek(chain(first, table.rows))
+            count = 0
+            if head:
+                roles = assign_roles(table, head, options, labelled=False)
+                found.text_columns = [place + 1 for place in roles.text]
+                progress.note(f"{table.name}: {roles.describe()}")
+                with progress.task("Reading", None) as advance:
+                    for row in rows:
+                        roles.text_of(row)
+                        advance(1)
+                        count += 1
+            found.count = count
+        except DataError as error:
+            found.error = str(error)
+        found.columns = list(map(_shown, table.columns))  # JSON may add one far down
+    return found
+
+
+def _outline(path: Path, table: Table) -> Preview:
+    sheets = _sheets(path) if table.form.startswith("sheet ") else []
+    names_its_own = table.is_named and table.header_line is None
+    return Preview(
+        is_text=not (sheets or table.types),
+        header=None if names_its_own else table.is_named,
+        sheet=next((name for name in sheets if table.form == f"sheet {name!r}"), None),
+        sheets=sheets,
+    )
+
+
+def _sheets(path: Path) -> list[str]:
+    """Of a workbook that the reader has already passed; none for those inside an archive."""
+    if first_bytes(path).startswith(b"\xd0\xcf\x11\xe0"):
+        import xlrd
+
+        with xlrd.open_workbook(path, logfile=io.StringIO(), on_demand=True) as old:
+            return list(old.sheet_names())
+    if entered(path) != path:
+        return []
+    import openpyxl
+
+    with path.open("rb") as file:
+        return [sheet.title for sheet in openpyxl.load_workbook(file, read_only=True).worksheets]
+
+
+def _shown(cell: Any) -> str:
+    text = cell_text(cell)
+    return text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)
