@@ -102,7 +102,7 @@ def test_lists_mean_the_same_with_or_without_ancestors(tree, tmp_path):
     assert loaded.manifest.format == 2
     assert loaded.paths == [*tree.labels, "乙", "甲"]
     assert loaded.predict_proba(TEST[0]).shape == (len(TEST[0]), len(NAMES))
-    answers = loaded.answers(TEST[0], threshold=0.6)
+    answers = loaded.answers(TEST[0])
     stopped = [(text, one) for text, one in zip(TEST[0], answers, strict=True) if one.label == "甲"]
     assert stopped
     text, answer = stopped[0]
@@ -134,7 +134,7 @@ def test_the_commands_give_levels_and_ancestors(cli, tmp_path, mark):
     assert top["accuracy"] > scores["accuracy"] > 0.7
     cli("predict", "m", "--input", "test.csv", "--output", "out.jsonl", "--min-score", 0.8)
     given = map(json.loads, (tmp_path / "out.jsonl").read_text("utf-8").splitlines())
-    assert {row["predicted_label"] for row in given} >= {"甲", path_of(NAMES[0], mark)}
+    assert {row["label"] for row in given} >= {"甲", path_of(NAMES[0], mark)}
 
 
 def test_a_mark_that_no_label_has_is_refused():

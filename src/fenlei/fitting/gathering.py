@@ -41,7 +41,6 @@ def gather(
             as_splits(data, options, run.progress), options, run.progress, dev=dev
         )
         _check_rows(given.train, names, chosen)
-        options = beside(given.train, options)
     is_recipe = isinstance(chosen, Recipe)
     recipe = (
         chosen if isinstance(chosen, Recipe) else NGRAM.configure({"class_weights": chosen.balance})
@@ -50,6 +49,8 @@ def gather(
         run, recipe, given, names, holds_out=recipe.needs_torch or not is_recipe
     )
     _check_hierarchy(job, options.hierarchy)
+    if data is not None:
+        options = beside(given.train, options)
     pools = [given.train.unlabeled] * bool(given.train.unlabeled)
     pool: list[str] = []
     try:
