@@ -49,9 +49,8 @@ def suggestions(
         numbers = range(done, done := done + len(rows))
         for one in map(_Candidate, numbers, rows, texts, *figures):
             if one.text.strip():
-                kept[
-                    label is not None and cell_text(one.row[1][label]).strip() not in ("", "[]")
-                ].append(one)
+                given = "" if label is None else cell_text(one.row[1][label]).strip()
+                kept[given not in ("", "[]")].append(one)
         kept = {key: _pruned(found, count) for key, found in kept.items()}
     if not (found := kept[False] or kept[True]):
         raise DataError(f"{stream.roles.table.name}: has no text to choose from. Give some.")

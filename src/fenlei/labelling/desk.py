@@ -49,12 +49,12 @@ class Desk:
             for name, about in words.items()
             if name not in ledger.ever_named or (about and ledger.words.get(name, about) != about)
         ]
+        if digest != ledger.digest:
+            events.append({"action": "open", "digest": digest})
         with store.writing():
-            for event in [
-                *events,
-                *[{"action": "open", "digest": digest}] * (digest != ledger.digest),
-            ]:
+            for event in events:
                 store.append(event | {"request": uuid.uuid4().hex})
+        ledger.extend(store.news())
 
     def change(self, event: Event) -> None:
         with self._lock, self._store.writing(), self._current() as ledger:
