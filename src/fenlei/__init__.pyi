@@ -24,6 +24,7 @@ from fenlei.workflows.export import export as export
 from fenlei.workflows.predict import embed_file as embed_file
 from fenlei.workflows.predict import predict_file as predict_file
 from fenlei.workflows.predict import predict_on_ray as predict_on_ray
+from fenlei.workflows.rename import rename as rename
 from fenlei.workflows.reproduce import reproduce as reproduce
 from fenlei.workflows.suggest import suggest as suggest
 from fenlei.workflows.train import train as train

@@ -45,6 +45,10 @@ class BundleError(FenleiError):
     """A saved model that cannot be read or written."""
 
 
+class DamagedError(BundleError):
+    """A saved model whose files are not as they were written."""
+
+
 class TrainingError(FenleiError):
     """A run that ended without a usable model."""
 

@@ -1,6 +1,7 @@
 """Writing a file or a folder so that it appears only when complete."""
 
 import ctypes
+import errno
 import os
 import secrets
 import shutil
@@ -13,6 +14,8 @@ from fenlei.errors import FenleiError
 
 StrPath = str | os.PathLike[str]
 
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+
 
 def is_litter(name: str) -> bool:
     """Whether a system or an editor, and no person, put this file in a folder."""
@@ -21,7 +24,12 @@ def is_litter(name: str) -> bool:
 
 def check_writable(target: Path) -> None:
     """Refuse, before any long work, a place where nothing can be created."""
-    parent = next(folder for folder in target.resolve().parents if folder.exists())
+    parent = next((folder for folder in target.resolve().parents if folder.exists()), None)
+    if parent is None:
+        raise FenleiError(
+            f"{target}: cannot be written, as the drive or share {target.resolve().anchor} is not "
+            "there. Connect it, or choose another place."
+        )
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise FenleiError(
             f"{target}: cannot be written, as {parent} is not a writable folder. "
@@ -30,18 +38,32 @@ def check_writable(target: Path) -> None:
 
 
 @contextmanager
+def naming(target: StrPath, staged: Path | None = None) -> Iterator[None]:
+    """The system's error for a failed write names no file, or a hidden one. Make it `target`."""
+    try:
+        yield
+    except OSError as error:
+        is_unnamed = error.filename is None and error.errno in _DISK_FAULTS
+        if is_unnamed or (staged and staged.name in str(error.filename)):
+            raise OSError(error.errno, os.strerror(error.errno or 0), str(target)) from None
+        raise
+
+
+@contextmanager
 def staged_file(target: Path) -> Iterator[Path]:
     """Yield a path beside `target`, which replaces it if the block ends well."""
     if target.is_dir():
         raise FenleiError(f"{target}: is a folder. Give the name of a file to write.")
     if target.exists() and not target.is_file():  # a pipe or a device is written, not replaced
-        yield target
+        with naming(target):
+            yield target
         return
     target = target.resolve()
     staged = _beside(target)
     try:
-        yield staged
-        _flush(staged)
+        with naming(target, staged):
+            yield staged
+            _flush(staged)
         try:
             staged.replace(target)
         except PermissionError:  # Windows lets nobody replace a file that is open
@@ -63,16 +85,17 @@ def staged_folder(target: Path) -> Iterator[Path]:
     """Yield an empty folder beside `target`, which replaces it if the block ends well."""
     target = target.resolve()
     staged = _beside(target)
-    staged.mkdir()
     try:
-        yield staged
-        for path in staged.rglob("*"):
-            if path.is_file():
-                _flush(path)
-        if not target.exists():
-            staged.rename(target)
-        elif not _exchange(staged, target):
-            _replace_in_two_steps(staged, target)
+        with naming(target, staged):
+            staged.mkdir()
+            yield staged
+            for path in staged.rglob("*"):
+                if path.is_file():
+                    _flush(path)
+            if not target.exists():
+                staged.rename(target)
+            elif not _exchange(staged, target):
+                _replace_in_two_steps(staged, target)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
 

@@ -4,9 +4,11 @@ Released models must open in every later release. So a new field needs a default
 older models did, and anything that an older release would misread needs a new `FORMAT`.
 """
 
+import hashlib
+import json
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from fenlei.config import Formerly, Frozen
 from fenlei.task import Calibration as Calibration
@@ -26,6 +28,10 @@ TOKENIZER = "tokenizer.json"
 ENCODER_CONFIG = "encoder.json"
 GRAPH = "model.onnx"
 WEIGHTS = "weights.safetensors"
+FILES = (
+    *(MANIFEST, CARD, NORMALIZER, LINEAR, LEXICON),
+    *(VOCABULARY, TOKENIZER, ENCODER_CONFIG, GRAPH, WEIGHTS),
+)
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
@@ -189,6 +195,12 @@ class Manifest(Frozen):
     probes: list[Probe] = []
     versions: dict[str, str]
     files: dict[FileName, str] = {}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def labels_sha256(self) -> str:
+        """Only their order ties the labels to the weights, so an edit to them must be noticed."""
+        return hashlib.sha256(json.dumps(self.labels).encode()).hexdigest()
 
     @property
     def task(self) -> Task:

@@ -10,8 +10,8 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from fenlei.bundle.card import render_card
-from fenlei.bundle.manifest import CARD, FORMAT, MANIFEST, WEIGHTS, Manifest
-from fenlei.errors import BundleError, some
+from fenlei.bundle.manifest import CARD, FILES, FORMAT, MANIFEST, WEIGHTS, Manifest
+from fenlei.errors import BundleError, DamagedError, some, warn
 from fenlei.files import check_writable, staged_folder
 
 # Not any hidden file: a `.git` is the user's.
@@ -52,14 +52,22 @@ def is_for_training(name: str) -> bool:
     return name.rpartition("/")[2] == WEIGHTS
 
 
-def damaged(folder: Path, cause: str) -> BundleError:
-    return BundleError(
+def damaged(folder: Path, cause: str) -> DamagedError:
+    return DamagedError(
         f"{folder}: the saved model is damaged: {cause}. Copy it again, or train it anew."
+    )
+
+
+def edited(folder: Path) -> DamagedError:
+    return DamagedError(
+        f"{folder}: the labels in {MANIFEST} were edited or reordered, so answers could carry the "
+        "wrong names. Undo that, or copy the model again. To change names, use fenlei rename."
     )
 
 
 def read_bundle(folder: Path) -> Bundle:
     manifest = _read_manifest(folder)
+    _warn_if_reordered(folder, manifest)
     return Bundle(manifest, _CheckedFiles(folder.resolve(), manifest.files))
 
 
@@ -93,6 +101,10 @@ def check_target(folder: Path) -> None:
     if MANIFEST in names:
         try:
             ours = [Path(name) for name in (MANIFEST, CARD, *_read_manifest(folder).files)]
+        except DamagedError:  # its list of files is lost, so they go by their names
+            found = {path for name in FILES for path in folder.rglob(name)}
+            models = {path.parent for path in found if path.name == MANIFEST}
+            ours = [path.relative_to(folder) for path in found if path.parent in models]
         except BundleError:
             cause = "holds a model that this release cannot read"
             raise BundleError(f"{folder}: {cause}. {remedy}") from None
@@ -101,6 +113,14 @@ def check_target(folder: Path) -> None:
         names = {str(p) for p in found - {*ours, *subfolders} if p.name not in _SYSTEM_LITTER}
     if names:
         raise BundleError(f"{folder}: holds {some(sorted(names))}, no part of a model. {remedy}")
+
+
+def _warn_if_reordered(folder: Path, manifest: Manifest) -> None:
+    """0.1.0 kept no checksum of the labels, but its dev scores list them too."""
+    scored = manifest.scores.get("dev", {}).get("per_label", {})
+    shared = dict.fromkeys(label for label in manifest.labels if label in scored)
+    if list(shared) != [label for label in scored if label in shared]:
+        warn(str(edited(folder)))
 
 
 def _read_manifest(folder: Path) -> Manifest:
@@ -118,11 +138,14 @@ def _read_manifest(folder: Path) -> Manifest:
             f"format {FORMAT}. Upgrade fenlei."
         )
     try:
-        return Manifest.model_validate(fields)
+        manifest = Manifest.model_validate(fields)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
         raise damaged(folder, f"{MANIFEST}, field {place}: {fault['msg']}") from None
+    if fields.get("labels_sha256", manifest.labels_sha256) != manifest.labels_sha256:
+        raise edited(folder)
+    return manifest
 
 
 class _CheckedFiles(Mapping[str, bytes]):

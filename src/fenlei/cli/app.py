@@ -19,6 +19,7 @@ from fenlei.cli import (
     label,
     listings,
     predict,
+    rename,
     serve,
     train,
 )
@@ -46,6 +47,7 @@ for _command in (
     label.suggest,
     serve.serve,
     export.export,
+    rename.rename,
     listings.models,
 ):
     app.command(cls=predict.PredictCommand if _command is predict.predict else None)(_command)
@@ -73,7 +75,8 @@ def run(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("default", FenleiWarning)
         warnings.showwarning = _show_warning
         try:
-            app(arguments, prog_name="fenlei")
+            # On Windows, Click would expand * and ~ even in a text to be classified.
+            app(arguments, prog_name="fenlei", windows_expand_args=False)
         except FenleiError as error:
             _fail(str(error))
         except OSError as error:

@@ -1,0 +1,73 @@
+"""Full disks, missing drives, and folders that hold a damaged model."""
+
+import resource
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from corpus import ROWS, as_csv, write
+
+import fenlei
+from fenlei.cli import app
+
+
+@contextmanager
+def room_for(size):
+    """No file can grow past `size` bytes, so that writes fail midway as they do on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+COMMANDS = [
+    "train rows.csv --model ngram --out made",
+    "train rows.csv --model textcnn --set epochs=2 --set dim=8 --out made",
+    "distill m --unlabeled rows.csv --out other --cache made",
+    "rename m 体育=a --out made",
+    "export m --output made.onnx",
+    "evaluate m rows.csv --report made.html",
+    "suggest m --input rows.csv --count 200 --output made.csv",
+    *(f"predict m --input rows.csv --output made.{kind}" for kind in ("csv", "parquet", "xlsx")),
+]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_full_disk_is_named_and_leaves_no_half_file(cli, ngram, command):
+    ngram.save("m")
+    write(Path("rows.csv"), as_csv([("text", "label"), *ROWS]))
+    with room_for(4000):
+        outcome = cli(*command.split())
+    assert outcome.code == 2
+    error = outcome.err.partition("Error:")[2]
+    assert "made" in error and ".partial" not in error and "disk" in error
+    assert list(Path().glob(".*.partial")) == []
+
+
+def test_a_missing_drive_is_named(ngram, monkeypatch):
+    monkeypatch.setattr(Path, "exists", lambda *_, **__: False)
+    with pytest.raises(fenlei.FenleiError, match="drive or share"):
+        ngram.save("/models/m")
+
+
+def test_windows_does_not_expand_a_text(cli, ngram_folder, monkeypatch):
+    seen = {}
+    monkeypatch.setattr(app, "app", lambda _, **how: (seen.update(how), exit()))
+    cli("predict", ngram_folder, "*")
+    assert seen["windows_expand_args"] is False
+
+
+@pytest.mark.parametrize("content", ["", "{}", '{"format": 1}'])
+def test_a_damaged_model_can_be_trained_anew_in_its_folder(cli, model, content):
+    model.save("m")
+    Path("m/fenlei.json").write_text(content)
+    assert cli("predict", "m", "主队夺冠").refused("damaged", "train it anew")
+    notes = write(Path("m/mine/README.md"), "mine")
+    command = ("train", "sample", "--model", "ngram", "--out", "m")
+    assert cli(*command).refused("'mine'", "no part of a model")
+    notes.unlink(), notes.parent.rmdir()
+    assert cli(*command).code == 0
+    assert fenlei.load("m").predict(["主队夺冠"]) == ["体育"]
