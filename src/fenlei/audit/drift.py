@@ -14,9 +14,16 @@ from fenlei.errors import DataError
 from fenlei.inference.familiarity import LEVELS, familiarity, shapes
 from fenlei.inference.model import Model, familiarity_of, recorded
 from fenlei.task.display import card, paragraph, table
+from fenlei.task.phrases import TERMS, joined, say
 
 _WORDS = 20
 _MEANS = {"score": "{:.3f}", "familiarity": "{:.3f}", "length": "{:,.1f}"}
+_FIGURES = {
+    "label shares": say("label shares", "标签占比"),
+    "score": TERMS["score"],
+    "familiarity": say("familiarity", "熟悉度"),
+    "length": say("length", "长度"),
+}
 
 Table = tuple[list[str], list[list[str]]]  # headings and rows
 
@@ -42,33 +49,52 @@ class Drift:
         return {"drifted": self.drifted} | asdict(self) | {"shifts": shifts}
 
     def verdict(self) -> str:
-        moved = ", ".join(name for name, shift in self.shifts.items() if shift.drifted)
-        found = f"Drift in {moved}" if moved else "No drift found"
-        return f"{found}: {self.rows:,} new texts against {self.dev_rows:,} dev rows"
+        moved = (_FIGURES[name] for name, shift in self.shifts.items() if shift.drifted)
+        found = say("No drift found", "未发现漂移")
+        if self.drifted:
+            found = say("Drift in {}", "{}出现漂移", joined(moved, ", ", "、"))
+        return say(
+            "{}: {:,} new texts against {:,} dev rows",
+            "{}：{:,} 条新文本对比 {:,} 行验证数据",
+            found,
+            self.rows,
+            self.dev_rows,
+        )
 
     def remarks(self) -> list[str]:
-        said = ["The model has never seen a true label, so its scores and accuracy are not judged."]
+        estimate = say(
+            "The model has never seen a true label, so its scores and accuracy are not judged.",
+            "模型从未见过真实标签，所以不判断它的得分和准确率。",
+        )
         if self.estimated_accuracy is not None:
-            said = [
-                f"Estimated accuracy: {self.estimated_accuracy:.1%}, against "
-                f"{self.dev_accuracy:.1%} on dev. It assumes that every text has one of the "
-                "model's labels."
-            ]
+            estimate = say(
+                "Estimated accuracy: {:.1%}, against {:.1%} on dev. It assumes that every text "
+                "has one of the model's labels.",
+                "估计准确率为 {:.1%}，验证集上为 {:.1%}。前提是每条文本都属于模型的某个标签。",
+                self.estimated_accuracy,
+                self.dev_accuracy,
+            )
+        advice = say(
+            "Label a sample of these texts, to measure the model and to correct it.",
+            "请抽一部分文本来标注，用于衡量和纠正模型。",
+        )
+        doubt = say(
+            "With so few new texts or dev rows, only a large change could show.",
+            "新文本或验证数据太少，只能看出很大的变化。",
+        )
         if self.drifted:
-            said.append("Label a sample of these texts, to measure the model and to correct it.")
-        elif self.shifts["length"].noise > 2 * MARGIN:
-            said.append("With so few new texts or dev rows, only a large change could show.")
-        return said
+            return [estimate, advice]
+        return [estimate, doubt] if self.shifts["length"].noise > 2 * MARGIN else [estimate]
 
     def tables(self) -> dict[str, Table]:
         """For people to read, by the name of the field that each shows."""
         shifts = [
             [
-                name,
+                _FIGURES[name],
                 *(_MEANS.get(name, "").format(mean or 0) for mean in (one.before, one.now)),
                 f"{one.distance:.0%}",
                 f"{min(1, one.noise + MARGIN):.0%}",
-                "drift" * one.drifted,
+                say("drift", "漂移") if one.drifted else "",
             ]
             for name, one in self.shifts.items()
         ]
@@ -76,10 +102,12 @@ class Drift:
             [label, *map("{:.1%}".format, shares.values())] for label, shares in self.labels.items()
         ]
         words = [[word, f"{texts:,}"] for word, texts in self.new_words.items()]
+        times = say("before", "之前"), say("now", "现在")
+        sizes = say("shift", "偏移"), say("limit", "上限")
         return {
-            "shifts": (["figure", "before", "now", "shift", "limit", ""], shifts),
-            "labels": (["label", "before", "now"], labels),
-            "new_words": (["word never met", "texts"], words),
+            "shifts": ([say("figure", "指标"), *times, *sizes, ""], shifts),
+            "labels": ([TERMS["label"], *times], labels),
+            "new_words": ([say("word never met", "没见过的词"), say("texts", "文本数")], words),
         }
 
     def _repr_html_(self) -> str:

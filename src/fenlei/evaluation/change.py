@@ -16,6 +16,7 @@ from fenlei.evaluation.significance import (
     macro_difference,
 )
 from fenlei.task import Outcomes
+from fenlei.task.phrases import TERMS, say
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,15 @@ class Change:
         """Where `new` is worse beyond noise, each as the end of "It is worse ..."."""
         scores = {"accuracy": self.accuracy, "macro-F1": self.macro_f1}
         worse = [one.label for one in self.labels if one.verdict == "worse"]
-        return [
-            f"in {name} by {-gap.value * 100:.2f} points"
+        found: list[str] = [
+            say("in {} by {:.2f} points", "{} 下降 {:.2f} 个百分点", TERMS[name], -gap.value * 100)
             for name, gap in scores.items()
             if gap.verdict == "worse"
-        ] + [f"on {some(worse)}"] * bool(worse)
+        ]
+        if worse:
+            named = "、".join(f"“{label}”" for label in worse[:5]) + "等" * (len(worse) > 5)
+            found.append(say("on {0}", "标签{1}变差", some(worse), named))
+        return found
 
 
 def change_between(

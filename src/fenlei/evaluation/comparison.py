@@ -18,6 +18,7 @@ from fenlei.evaluation.significance import (
     macro_difference,
 )
 from fenlei.task import Task, display
+from fenlei.task.phrases import say
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class Run:
     seed: int | None
     predicted: list[Any]  # for each row a number or, with several labels, a list of them
     train_seconds: float | None
-    texts_per_second: float
-    size_bytes: int
+    texts_per_second: float | None  # None, as is the size, if it was not measured
+    size_bytes: int | None
     folder: str
     dev_by_epoch: list[float] = field(default_factory=list)  # accuracy
 
@@ -51,8 +52,8 @@ class Standing:
     accuracy: Spread
     macro_f1: Spread
     train_seconds: float | None
-    texts_per_second: float
-    size_bytes: int
+    texts_per_second: float | None
+    size_bytes: int | None
     folders: list[str]
 
 
@@ -101,8 +102,8 @@ class Comparison:
                 f"{one.accuracy.mean:.2%}",
                 f"{one.macro_f1.mean:.2%}",
                 str(len(one.folders)),
-                f"{one.texts_per_second:,.0f}",
-                f"{one.size_bytes / 1e6:.1f} MB",
+                f"{one.texts_per_second:,.0f}" if one.texts_per_second else "",
+                f"{one.size_bytes / 1e6:.1f} MB" if one.size_bytes else "",
             ]
             for one in self.models
         )
@@ -139,7 +140,7 @@ def summarize(
             Spread.of(accuracy[name].mean(axis=1)),
             Spread.of(np.array(f1[name])),
             _median([run.train_seconds for run in own if run.train_seconds is not None]),
-            float(np.median([run.texts_per_second for run in own])),
+            _median([run.texts_per_second for run in own if run.texts_per_second]),
             own[0].size_bytes,
             [run.folder for run in own],
         )
@@ -158,15 +159,24 @@ def summarize(
     if single := [name for name, own in runs.items() if len(own) == 1]:
         notes = [
             *notes,
-            f"Training noise was not measured for {', '.join(single)}: with one seed, or a saved "
-            "model, a verdict is about those very weights, not about the recipe.",
+            say(
+                "Training noise was not measured for {}: with one seed, or a saved model, a "
+                "verdict is about those very weights, not about the recipe.",
+                "没有测量 {} 的训练波动：只有一个随机种子或是已保存的模型时，"
+                "结论只针对这一份权重，而不是这种模型。",
+                ", ".join(single),
+            ),
         ]
     counts = (one.counts() for own in outcomes.values() for one in own)
     if any(claimed[support == 0].any() for _, claimed, support in counts):
         notes = [
             *notes,
-            "Some answers are labels that no test row has. They count as wrong, but macro-F1 here "
-            "is over the test rows' own labels, so it is higher than in an evaluation.",
+            say(
+                "Some answers are labels that no test row has. They count as wrong, but macro-F1 "
+                "here is over the test rows' own labels, so it is higher than in an evaluation.",
+                "有些答案是测试数据中没有的标签。它们算作答错，但这里的宏平均 F1 "
+                "只对测试数据自己的标签求平均，所以比单独评估时高。",
+            ),
         ]
     standings.sort(key=lambda standing: -standing.accuracy.mean)
     return Comparison(data, len(targets), LEVEL, standings, differences, failed, notes)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fenlei.evaluation.significance import Interval
+from fenlei.task.phrases import TERMS, joined, say
 
 if TYPE_CHECKING:
     from fenlei.evaluation.comparison import Comparison, Standing
@@ -15,27 +16,29 @@ def conclude(comparison: "Comparison") -> str:
     if change and comparison.passed is not None:
         old, new = by_name[change.old], by_name[change.new]
         if comparison.passed:
-            lead = _lead(change.accuracy, old)
-            return f"The gate passed. Use {new.name}: {lead}. {_cost(new, old)}"
-        return (
-            f"The gate failed. Keep {old.name}: {new.name} is worse beyond noise "
-            f"{', and '.join(change.regressions)}. {_cost(old, new)}"
+            return joined(
+                [say("The gate passed.", "发布检查通过。"), *_advice(new, old, change.accuracy)]
+            )
+        failure = say(
+            "The gate failed. Keep {}: {} is worse beyond noise {}.",
+            "发布检查未通过。请继续使用 {}：{} 的退步超出了误差范围，{}。",
+            old.name,
+            new.name,
+            joined(change.regressions, ", and ", "；"),
         )
+        return joined([failure, _cost(old, new), _place(old)])
     best, *others = comparison.models
     if not others:
-        return f"Only {best.name} was scored. Its folder is {best.folders[0]}"
+        return joined([say("Only {} was scored.", "只评估了 {}。", best.name), _place(best)])
     as_good = [
         model
         for model in others
         if all(gap.verdict != "worse" for gap in _gaps(comparison, model, best))
-        and model.texts_per_second > _NOTICEABLE * best.texts_per_second
+        and (_speed_ratio(model, best) or 0) > _NOTICEABLE
     ]
-    chosen = max(as_good, key=lambda model: model.texts_per_second, default=best)
+    chosen = max(as_good, key=lambda model: model.texts_per_second or 0, default=best)
     rival = others[0] if chosen is best else best
-    accuracy, macro_f1 = _gaps(comparison, chosen, rival)
-    but = f", but it is worse in macro-F1 by {-macro_f1.value * 100:.2f} points"
-    lead = _lead(accuracy, rival) + but * (macro_f1.verdict == "worse")
-    return f"Use {chosen.name}: {lead}. {_cost(chosen, rival)}"
+    return joined(_advice(chosen, rival, *_gaps(comparison, chosen, rival)))
 
 
 def _gaps(comparison: "Comparison", model: "Standing", rival: "Standing") -> list[Interval]:
@@ -48,19 +51,55 @@ def _gaps(comparison: "Comparison", model: "Standing", rival: "Standing") -> lis
     return [Interval(-gap.value, -gap.high, -gap.low) for gap in gaps]
 
 
+def _advice(
+    model: "Standing", rival: "Standing", accuracy: Interval, macro_f1: Interval | None = None
+) -> list[str]:
+    but = ""
+    if macro_f1 and macro_f1.verdict == "worse":
+        but = say(
+            ", but it is worse in macro-F1 by {:.2f} points",
+            "，但宏平均 F1 低 {:.2f} 个百分点",
+            -macro_f1.value * 100,
+        )
+    use = say("Use {}: {}{}.", "建议使用 {}：{}{}。", model.name, _lead(accuracy, rival), but)
+    return [use, _cost(model, rival), _place(model)]
+
+
 def _lead(gap: Interval, rival: "Standing") -> str:
     if abs(gap.value) < 1e-12:
-        return f"it is as accurate as {rival.name}"
-    return (
-        f"it {'leads' if gap.value > 0 else 'trails'} {rival.name} by {abs(gap.value) * 100:.2f} "
-        f"points of accuracy, which is {'real' if gap.verdict == 'better' else gap.verdict}"
+        return say("it is as accurate as {}", "它与 {} 一样准确", rival.name)
+    return say(
+        "it {0} {1} by {2:.2f} points of accuracy, which is {3}",
+        "它的准确率比 {1} {0} {2:.2f} 个百分点，差距{3}",
+        say("leads", "高") if gap.value > 0 else say("trails", "低"),
+        rival.name,
+        abs(gap.value) * 100,
+        TERMS[gap.verdict] if gap.verdict == "within noise" else say("real", "是真实的"),
     )
 
 
+def _speed_ratio(model: "Standing", rival: "Standing") -> float | None:
+    if model.texts_per_second and rival.texts_per_second:
+        return model.texts_per_second / rival.texts_per_second
+    return None
+
+
 def _cost(model: "Standing", rival: "Standing") -> str:
-    ratio = model.texts_per_second / rival.texts_per_second
-    times = f"{float(f'{max(ratio, 1 / ratio):.2g}'):,g} times"
-    speed = "is about as fast as"
-    if max(ratio, 1 / ratio) > _NOTICEABLE:
-        speed = f"is {times} as fast as" if ratio > 1 else f"takes {times} as long to answer as"
-    return f"{model.name} {speed} {rival.name}. Its folder is {model.folders[0]}"
+    if (ratio := _speed_ratio(model, rival)) is None:
+        unknown = rival if model.texts_per_second else model
+        return say("The speed of {} was not measured.", "没有测量 {} 的速度。", unknown.name)
+    values = model.name, rival.name, f"{float(f'{max(ratio, 1 / ratio):.2g}'):,g}"
+    if ratio > _NOTICEABLE:
+        return say("{0} is {2} times as fast as {1}.", "{0} 的速度是 {1} 的 {2} 倍。", *values)
+    if ratio < 1 / _NOTICEABLE:
+        return say(
+            "{0} takes {2} times as long to answer as {1}.", "{0} 的用时是 {1} 的 {2} 倍。", *values
+        )
+    return say("{0} is about as fast as {1}.", "{0} 与 {1} 速度相当。", *values)
+
+
+def _place(model: "Standing") -> str:
+    """With no full stop, which would be copied with the path."""
+    if model.texts_per_second:
+        return say("Its folder is {1}", "{0} 的文件夹是 {1}", model.name, model.folders[0])
+    return say("The answers of {} are in {}", "{} 的答案在 {}", model.name, model.folders[0])

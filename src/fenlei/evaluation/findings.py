@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from fenlei.arrays import Floats, Ints
 from fenlei.evaluation.comparison import Run
-from fenlei.evaluation.significance import Interval, difference, macro_by_row
+from fenlei.evaluation.significance import Interval, difference, macro_by_row, macro_difference
+from fenlei.task.outcomes import SingleOutcomes
 from fenlei.task.single import SingleLabel
 
 SCORES = ("accuracy", "precision", "recall", "f1")
@@ -83,7 +84,9 @@ def lead(metric: str, targets: Ints, runs: Sequence[Run], rivals: Sequence[Run])
     if metric == "time":
         ratio = _seconds(runs) / _seconds(rivals)
         return Interval(1 - ratio, 1 - ratio * (1 + TIMING_NOISE), 1 - ratio / (1 + TIMING_NOISE))
-    return difference(_by_row(metric, targets, runs), _by_row(metric, targets, rivals))
+    if metric == "accuracy":
+        return difference(_by_row(metric, targets, runs), _by_row(metric, targets, rivals))
+    return macro_difference(_replayed(targets, runs), _replayed(targets, rivals), metric=metric)
 
 
 def confusion(targets: Ints, run: Run, labels: int) -> list[list[int]]:
@@ -92,8 +95,12 @@ def confusion(targets: Ints, run: Run, labels: int) -> list[list[int]]:
     return counts.reshape(labels, labels).tolist()
 
 
+def _replayed(targets: Ints, runs: Sequence[Run]) -> list[SingleOutcomes]:
+    return [SingleLabel.replay(targets, run.predicted) for run in runs]
+
+
 def _by_row(metric: str, targets: Ints, runs: Sequence[Run]) -> Floats:
-    outcomes = [SingleLabel.replay(targets, run.predicted) for run in runs]
+    outcomes = _replayed(targets, runs)
     rows = [one.is_right if metric == "accuracy" else macro_by_row(one, metric) for one in outcomes]
     return np.array(rows, float)
 

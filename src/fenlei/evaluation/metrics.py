@@ -11,9 +11,14 @@ from fenlei.evaluation.significance import proportion
 from fenlei.evaluation.threshold import Threshold
 from fenlei.task import Outcomes, Task, display
 from fenlei.task.outcomes import Level
+from fenlei.task.phrases import TERMS, say
 
 CALIBRATION_BINS = 10
-LEVEL_HEADINGS = ("level", "labels", "rows", "right", "precision", "recall", "micro-F1", "macro-F1")
+LEVEL_HEADINGS = (
+    say("level", "层级"),
+    say("labels", "标签数"),
+    *(TERMS[name] for name in ("rows", "right", "precision", "recall", "micro-F1", "macro-F1")),
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ def level_cells(levels: Iterable[Mapping[str, Any]]) -> list[list[str]]:
 
 @dataclass(frozen=True)
 class Scores:
-    """Fractions throughout. An abstention counts as wrong.
+    """Fractions throughout. `abstained` rows have a label and got none; they count as wrong.
 
     `confusion[i][j]` counts rows of `labels[i]` answered `labels[j]`. Macro scores average over
     the labels that occur among the true or the predicted ones, as scikit-learn's do.
@@ -92,7 +97,7 @@ class Scores:
     def _repr_html_(self) -> str:
         found = proportion(round(self.accuracy * self.rows), self.rows)
         notes = [
-            f"The 95% interval is {found.low:.1%} to {found.high:.1%}. Macro-F1 is "
+            f"The 95% interval is {found.span()}. Macro-F1 is "
             f"{self.macro_f1:.2%}, micro-F1 {self.micro_f1:.2%}, calibration error {self.ece:.3f}."
         ]
         if self.abstained:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fenlei.arrays import Floats, Ints
 from fenlei.task import Outcomes
+from fenlei.task.phrases import say
 
 LEVEL = 0.95
 _Z = 1.959964
@@ -29,7 +30,12 @@ class Interval:
 
     def points(self) -> str:
         """A difference, as people read it."""
-        return f"{self.value * 100:+.2f} ({self.low * 100:+.2f} to {self.high * 100:+.2f})"
+        ends = (f"{value * 100:+.2f}" for value in (self.value, self.low, self.high))
+        return say("{} ({} to {})", "{}（{} 至 {}）", *ends)
+
+    def span(self) -> str:
+        """The ends of a share's interval."""
+        return say("{:.1%} to {:.1%}", "{:.1%} 至 {:.1%}", self.low, self.high)
 
 
 def wilson_bounds(right: Ints | int, rows: Ints | int, z: float = _Z) -> tuple[Floats, Floats]:

@@ -7,10 +7,12 @@ import numpy as np
 from fenlei.arrays import Bools, Floats, Ints
 from fenlei.errors import SettingsError
 from fenlei.evaluation.significance import Interval, proportion, wilson_bounds
+from fenlei.task.phrases import say
 
 # A threshold that only just reached the target would miss it on half of all new data.
 _ONE_SIDED_90 = 1.281552
 _DIGITS = 6
+_KEPT_SHARES = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 
 
 @dataclass(frozen=True)
@@ -33,19 +35,44 @@ class Threshold:
     def describe(self) -> str:
         target = f"{self.target_precision * 100:g}%"
         if self.min_score is None or self.precision is None:
-            return (
-                f"No `min_score=` reaches {target} precision with confidence: these rows support "
-                f"{self.best_assured:.1%} at most. Label more rows, or improve the model."
+            return say(
+                "No `min_score=` reaches {} precision with confidence: these rows support "
+                "{:.1%} at most. Label more rows, or improve the model.",
+                "没有哪个最低得分能有把握地达到 {} 的精确率：这些数据最多支持 {:.1%}。"
+                "请多标注一些数据，或改进模型。",
+                target,
+                self.best_assured,
             )
-        found = self.precision
-        missed = "missed" if found.high < self.target_precision else "missed, within noise,"
-        return (
-            f"`min_score={self.min_score:.{_DIGITS}f}` aims at {target} precision, chosen on "
-            f"{self.choosing_rows:,} {self.unit}. On the other {self.checking_rows:,} it keeps "
-            f"{self.answered:.1%} of the answers, with precision {found.value:.1%} "
-            f"({found.low:.1%} to {found.high:.1%}): the target is "
-            f"{'met' if self.holds else missed} there."
+        found, result = self.precision, say("met", "达到了目标")
+        if found.high < self.target_precision:
+            result = say("missed", "未达到目标")
+        elif not self.holds:
+            result = say("missed, within noise,", "未达到目标，但差距在误差范围内")
+        return say(
+            "`min_score={0}` aims at {1} precision, chosen on {2:,} {3}. On the other {4:,} it "
+            "keeps {5:.1%} of the answers, with precision {6:.1%} ({7}): the target is {8} there.",
+            "最低得分 {0} 以 {1} 的精确率为目标，由 {2:,} 个答案选出。在其余 {4:,} 个上，"
+            "它保留 {5:.1%} 的答案，精确率为 {6:.1%}（{7}），{8}。",
+            f"{self.min_score:.{_DIGITS}f}",
+            target,
+            self.choosing_rows,
+            self.unit,
+            self.checking_rows,
+            self.answered,
+            found.value,
+            found.span(),
+            result,
         )
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one minimum score leaves of the answers."""
+
+    min_score: float
+    share: float
+    wrong: int
+    precision: Interval
 
 
 def check_target(target: float) -> None:
@@ -62,6 +89,22 @@ def trade_off(confidence: Floats, is_right: Bools) -> tuple[Floats, Ints, Ints]:
     order = np.argsort(-rounded)[: np.count_nonzero(rounded)]
     lasts = np.flatnonzero(np.diff(rounded[order], append=-1))
     return rounded[order][lasts], lasts + 1, np.cumsum(is_right[order].astype(int))[lasts]
+
+
+def steps(confidence: Floats, is_right: Bools) -> list[Step]:
+    """From every answer to a tenth of them, at round scores. Each step keeps fewer answers."""
+    is_answered, found = confidence > 0, dict[int, Step]()
+    if not is_answered.any():
+        return []
+    for exact in (0, *np.quantile(confidence[is_answered], 1 - np.array(_KEPT_SHARES))):
+        # The nearer to 1 a score is, the more digits it needs.
+        scale = 10 ** (1 - int(np.floor(np.log10(np.clip(1 - exact, 10 ** (1 - _DIGITS), 0.5)))))
+        min_score = int(exact * scale) / scale
+        kept = is_right[is_answered & (confidence >= min_score)]
+        right, share = int(kept.sum()), len(kept) / len(confidence)
+        step = Step(min_score, share, len(kept) - right, proportion(right, len(kept)))
+        found.setdefault(len(kept), step)
+    return [step for answers, step in found.items() if answers]
 
 
 def find_threshold(confidence: Floats, is_right: Bools, target: float) -> Threshold:

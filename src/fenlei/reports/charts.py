@@ -1,6 +1,7 @@
 """The geometry of the pages' charts. `templates/chart.html` draws it as SVG, with text as text."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +9,18 @@ import numpy as np
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 22, 14, 46
 _LINE_HEIGHT = 14
+
+
+def fitted(name: str, room: int) -> str:
+    """Cut in the middle, as long names often share a start. A Chinese character takes 2 of room."""
+    widths = [1 + (unicodedata.east_asian_width(character) in "WF") for character in name]
+    if sum(widths) <= room:
+        return name
+    head, tail = (
+        int(np.cumsum(side).searchsorted((room - 2) // 2, "right"))
+        for side in (widths, widths[::-1])
+    )
+    return f"{name[:head]}…{name[-tail:]}"
 
 
 @dataclass(frozen=True)

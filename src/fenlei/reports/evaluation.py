@@ -1,27 +1,78 @@
-"""From a model and its outcomes on labelled rows to their report."""
+"""A model's report: one page on where it is right, where it is wrong, and how sure."""
 
-import time
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from fenlei.arrays import Ints
 from fenlei.data.dataset import Dataset
-from fenlei.evaluation.metrics import Scores
+from fenlei.evaluation.metrics import LEVEL_HEADINGS, Scores, level_cells
+from fenlei.evaluation.significance import macro_by_row, mean_interval, proportion
+from fenlei.evaluation.threshold import steps
 from fenlei.inference.model import Model
-from fenlei.reports.report import Subject, write_report
+from fenlei.reports import curves
+from fenlei.reports.mistakes import listed
+from fenlei.reports.pages import write_page
 from fenlei.task.outcomes import Outcomes
 
-_EXPLAINING_SECONDS = 4
+_MOST_MATRIX_LABELS = 120
+_CONFUSIONS = 10
 
 
 def write_evaluation(
     path: Path, model: Model, data: Dataset, outcomes: Outcomes, scores: Scores, cautions: list[str]
 ) -> None:
-    manifest = model.manifest
-    subject = Subject(manifest.recipe, model.task, data.title, manifest.history, cautions)
-    write_report(path, subject, data.texts, outcomes, scores, _highlighter(model))
+    is_right, claims, matrix = outcomes.is_right, outcomes.claims(), np.array(scores.confusion)
+    write_page(
+        path,
+        "report.html",
+        recipe=model.manifest.recipe,
+        task=model.task,
+        data=data.title,
+        cautions=cautions,
+        scores=scores,
+        accuracy=proportion(int(is_right.sum()), len(is_right)),
+        macro_f1=mean_interval(macro_by_row(outcomes)),
+        level_headings=LEVEL_HEADINGS,
+        levels=level_cells(map(vars, scores.levels)),
+        classes=_classes(scores, outcomes),
+        shown=_matrix_labels(matrix),
+        confusions=_confusions(matrix),
+        mistakes=listed(model, data, outcomes),
+        steps=steps(*claims),
+        precision=curves.precision_by_share(*claims, scores.threshold),
+        reliability=curves.reliability(*claims),
+        length=curves.by_length(np.array(list(map(len, data.texts))), is_right),
+        members=list(curves.learning(model.bundle)),
+    )
 
 
-def _highlighter(model: Model) -> Callable[[str], list[tuple[str, float]]]:
-    """Explains texts while the time allows; a slow model's later ones stay unmarked."""
-    deadline = time.monotonic() + _EXPLAINING_SECONDS
-    return lambda text: model.explain(text).pieces() if time.monotonic() < deadline else [(text, 0)]
+def _classes(scores: Scores, outcomes: Outcomes) -> list[dict[str, Any]]:
+    """Weakest first; labels that the data lacks come last."""
+    right, claimed, support = (counts.tolist() for counts in outcomes.counts())
+    rows = [
+        {
+            **vars(scores.per_label[label]),
+            "number": n,
+            "label": label,
+            "interval": proportion(right[n], support[n]),
+            "missed": support[n] - right[n],
+            "wrongly_given": claimed[n] - right[n],
+        }
+        for n, label in enumerate(scores.labels)
+    ]
+    return sorted(rows, key=lambda row: (not row["support"], row["f1"], -row["support"]))
+
+
+def _matrix_labels(matrix: Ints) -> list[int]:
+    """The labels that occur or, of very many, those in the most mistakes."""
+    mistakes = matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * matrix.diagonal()
+    order = np.argsort(-mistakes, kind="stable")[:_MOST_MATRIX_LABELS]
+    return sorted(order[(mistakes + matrix.diagonal())[order] > 0].tolist())
+
+
+def _confusions(matrix: Ints) -> list[list[int]]:
+    """The true label and the answer of the fullest cells off the diagonal."""
+    cells = np.argwhere(matrix - np.diag(matrix.diagonal()))
+    return cells[np.argsort(-matrix[tuple(cells.T)], kind="stable")[:_CONFUSIONS]].tolist()

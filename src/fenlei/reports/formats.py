@@ -1,12 +1,21 @@
 """Figures as people read them, alike in the terminal and on the pages."""
 
-from pathlib import PurePath
-
-from fenlei.evaluation.change import Change, ChangedText, LabelChange
+from fenlei.evaluation.change import Change, LabelChange
 from fenlei.evaluation.comparison import Comparison, Difference, Spread
 from fenlei.evaluation.significance import Interval
+from fenlei.reports.quoting import places
+from fenlei.task.phrases import TERMS, say
 
-STANDING_HEADINGS = ("model", "accuracy %", "macro-F1 %", "runs", "training", "texts/s", "size")
+STANDING_HEADINGS = (
+    TERMS["model"],
+    say("accuracy %", "准确率 %"),
+    say("macro-F1 %", "宏平均 F1 %"),
+    say("runs", "次数"),
+    say("training", "训练用时"),
+    say("texts/s", "条/秒"),
+    say("size", "大小"),
+)
+_POINTS, _UNKNOWN = say("points", "百分点"), say("not measured", "未测量")
 
 
 def standing_rows(comparison: Comparison) -> list[list[str]]:
@@ -17,50 +26,75 @@ def standing_rows(comparison: Comparison) -> list[list[str]]:
             _spread(model.macro_f1),
             str(len(model.folders)),
             _duration(model.train_seconds),
-            rounded(model.texts_per_second),
-            f"{model.size_bytes / 1e6:.1f} MB",
+            rounded(model.texts_per_second) if model.texts_per_second else _UNKNOWN,
+            f"{model.size_bytes / 1e6:.1f} MB" if model.size_bytes else _UNKNOWN,
         ]
         for model in comparison.models
     ]
 
 
-DIFFERENCE_HEADINGS = ("model", "against", "accuracy", "points", "macro-F1", "points")
+DIFFERENCE_HEADINGS = (
+    TERMS["model"],
+    say("against", "对比"),
+    *(heading for score in ("accuracy", "macro-F1") for heading in (TERMS[score], _POINTS)),
+)
 
 
 def difference_row(found: Difference) -> list[str]:
     scores = (found.accuracy, found.macro_f1)
-    cells = (cell for score in scores for cell in (score.verdict, points(score)))
+    cells = (cell for score in scores for cell in (TERMS[score.verdict], points(score)))
     return [found.model, found.against, *cells]
 
 
 def method(comparison: Comparison) -> str:
-    rows, pairs = f"On {comparison.test_rows:,} test rows", len(comparison.differences)
+    values = comparison.test_rows, comparison.level, len(comparison.differences)
     if comparison.passed is not None:
-        return f"{rows}. Intervals are at {comparison.level:.0%}, and allow for the choice of rows."
-    return (
-        f"{rows}; ± is the standard deviation between seeds. "
-        f"Intervals allow for rows and seeds, and for each score hold together at "
-        f"{comparison.level:.0%} over all {pairs} comparisons."
+        return say(
+            "On {:,} test rows. Intervals are at {:.0%}, and allow for the choice of rows.",
+            "共 {:,} 行测试数据。区间的置信水平为 {:.0%}，考虑了测试数据的抽样误差。",
+            *values,
+        )
+    return say(
+        "On {0:,} test rows; ± is the standard deviation between seeds. Intervals allow for rows "
+        "and seeds, and for each score hold together at {1:.0%} over all {2} comparisons.",
+        "共 {0:,} 行测试数据；± 是不同随机种子之间的标准差。区间考虑了抽样误差和训练波动，"
+        "每项指标的 {2} 组比较合起来有 {1:.0%} 的置信水平。",
+        *values,
     )
 
 
 def change_summary(comparison: Comparison, change: Change) -> str:
     pair = [model for model in comparison.models if model.name in (change.old, change.new)]
     has_seeds = any(len(model.folders) > 1 for model in pair)
-    return (
-        f"From {change.old} (old) to {change.new} (new){', at the first seed' * has_seeds}: "
-        f"{len(change.newly_wrong):,} newly wrong and {len(change.newly_right):,} newly right."
+    return say(
+        "From {} (old) to {} (new){}: {:,} newly wrong and {:,} newly right.",
+        "从 {}（旧）到 {}（新）{}：{:,} 条由对变错，{:,} 条由错变对。",
+        change.old,
+        change.new,
+        say(", at the first seed", "，取第一个随机种子") if has_seeds else "",
+        len(change.newly_wrong),
+        len(change.newly_right),
     )
 
 
-LABEL_HEADINGS = ("label", "verdict", "F1 points", "F1 %", "rows", "right", "wrongly given")
+LABEL_HEADINGS = (
+    TERMS["label"],
+    say("verdict", "结论"),
+    say("F1 points", "F1 变化"),
+    "F1 %",
+    *(TERMS[name] for name in ("rows", "right", "wrongly given")),
+)
 
 
 def label_row(one: LabelChange) -> list[str]:
     old, new = one.old, one.new
-    judged = ["no rows", "", ""]
+    judged = [say("no rows", "没有数据"), "", ""]
     if one.f1 is not None and old.f1 is not None and new.f1 is not None:
-        judged = [one.verdict, f"{one.f1 * 100:+.1f}", f"{old.f1 * 100:.1f} → {new.f1 * 100:.1f}"]
+        judged = [
+            TERMS[one.verdict],
+            f"{one.f1 * 100:+.1f}",
+            f"{old.f1 * 100:.1f} → {new.f1 * 100:.1f}",
+        ]
     return [
         one.label,
         *judged,
@@ -76,16 +110,17 @@ TEXT_HEADINGS = ("where", "text", "true", "old", "new")
 def text_rows(change: Change) -> dict[str, list[list[str]]]:
     """By title."""
     groups = {"Newly wrong": change.newly_wrong, "Newly right": change.newly_right}
-    return {title: list(map(_text_row, texts)) for title, texts in groups.items()}
-
-
-def _text_row(one: ChangedText) -> list[str]:
-    path = PurePath(one.file)
-    where = f"{path.name}:{one.line}"
-    if one.line is None:  # a file in class folders, or data in memory
-        where = "/".join(path.parts[-2:]) if path.parent.name else f"test row {one.row}"
-    labels = (", ".join(names) or "(none)" for names in (one.labels, one.old, one.new))
-    return [where, one.text, *labels]
+    return {
+        title: [
+            [
+                f"test row {line}" if not file else file if line is None else f"{file}:{line}",
+                one.text,
+                *(", ".join(names) or "(none)" for names in (one.labels, one.old, one.new)),
+            ]
+            for one, (file, line) in zip(texts, places(list(map(vars, texts))), strict=True)
+        ]
+        for title, texts in groups.items()
+    }
 
 
 def _spread(spread: Spread) -> str:
@@ -102,5 +137,7 @@ def rounded(timing: float) -> str:
 
 def _duration(seconds: float | None) -> str:
     if seconds is None:
-        return "saved"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
+        return say("saved", "已保存")
+    if seconds < 120:
+        return say("{:.1f} s", "{:.1f} 秒", seconds)
+    return say("{:.1f} min", "{:.1f} 分钟", seconds / 60)

@@ -1,26 +1,46 @@
-"""Self-contained HTML pages. Every value is escaped, so users' text stays text."""
+"""Self-contained HTML pages. Every value is escaped, so users' text stays text.
 
+A page is written in English. Each phrase carries its Chinese in `data-zh`, for `assets/page.js`.
+"""
+
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
-from fenlei.errors import respell
 from fenlei.evaluation.comparison import Comparison
 from fenlei.files import write_text
 from fenlei.reports import formats
-from fenlei.reports.charts import Axis, Chart, Point
+from fenlei.reports.charts import fitted
+from fenlei.reports.comparison import changed_texts, speed_chart
+from fenlei.reports.notes import note
+from fenlei.task.phrases import TERMS, Phrase, chinese_of, joined, say
 
 
-def plain_message(message: str) -> str:
-    """A page does not know which front end its reader uses, so it names options in plain words."""
-    return respell(message, lambda name, value: f"{name.replace('_', ' ')} {value or ''}".strip())
+def _twin(words: str, attribute: str = "data-zh") -> str:
+    """The attribute that gives an element its Chinese."""
+    chinese = chinese_of(words)
+    return "" if chinese == words else Markup(' {}="{}"').format(attribute, chinese)
+
+
+def _in_both_languages(value: Any) -> Any:
+    """Where no span may stand, as in a chart, a template calls `twin` and `english` itself."""
+    if isinstance(value, Phrase):
+        return Markup("<span{}>{}</span>").format(_twin(value), str(value))
+    return value
+
+
+def _inline(*paths: str) -> Markup:
+    return Markup("".join(files("fenlei").joinpath(path).read_text("utf-8") for path in paths))
 
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("fenlei.reports"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
+    finalize=_in_both_languages,
     trim_blocks=True,
     lstrip_blocks=True,
 )
@@ -28,8 +48,13 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators":
 _TEMPLATES.filters |= {
     "percent": "{:.1%}".format,
     "number": "{:,}".format,
-    "message": plain_message,
+    "note": note,
+    "fitted": fitted,
 }
+_TEMPLATES.tests["phrase"] = lambda value: isinstance(value, Phrase)
+_TEMPLATES.globals.update(
+    say=say, joined=joined, terms=TERMS, twin=_twin, english=str, inline=_inline
+)
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -37,32 +62,14 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 
 
 def write_comparison(path: Path, comparison: Comparison) -> None:
-    points = [
-        Point(
-            model.texts_per_second,
-            model.accuracy.mean,
-            f"{model.name}: {model.accuracy.mean:.2%}",
-            (min(model.accuracy.runs), max(model.accuracy.runs)),
-            model.name,
-        )
-        for model in comparison.models
-    ]
-    runs = [value for model in comparison.models for value in model.accuracy.runs]
-    room = [max(0, min(runs) - 0.004), min(1, max(runs) + 0.004)]
-    chart = Chart(
-        Axis.logarithmic("texts per second", [point.x for point in points]),
-        Axis.linear("accuracy", room, percent=True),
-        {"": points},
-        lines=False,
-        width=460,
-        height=300,
-    )
-    differences = list(map(formats.difference_row, comparison.differences))
+    change = comparison.change
     write_page(
         path,
         "comparison.html",
         comparison=comparison,
-        differences=differences,
-        chart=chart,
+        differences=list(map(formats.difference_row, comparison.differences)),
+        labels=list(map(formats.label_row, change.labels)) if change else [],
+        changed=changed_texts(change) if change else {},
+        chart=speed_chart(comparison) if comparison.passed is None else None,
         formats=formats,
     )

@@ -20,6 +20,17 @@ class Level:
 
 
 @dataclass(frozen=True)
+class Decisions:
+    """Labels that rows have or were given, each with the model's score for that very label."""
+
+    rows: Ints
+    labels: Ints
+    is_true: Bools
+    is_given: Bools
+    scores: Floats  # 0 where the model has none
+
+
+@dataclass(frozen=True)
 class SingleOutcomes:
     """Each row's true and predicted label, as numbers into `labels`, and the answer's score.
 
@@ -43,6 +54,12 @@ class SingleOutcomes:
     def claims(self) -> tuple[Floats, Bools]:
         """The score and rightness of each answer; a score of 0 where there is none."""
         return self.confidence, self.is_right
+
+    def decisions(self) -> Decisions:
+        """One for each row: its answer or, if it has none, its true label."""
+        labels = np.where(self.is_answered, self.predicted, self.targets)
+        rows = np.arange(len(labels))
+        return Decisions(rows, labels, labels == self.targets, self.is_answered, self.confidence)
 
     def counts(self) -> tuple[Ints, Ints, Ints]:
         """For each label: the rows rightly given it, those given it, and those that have it."""
@@ -82,18 +99,17 @@ class MultiOutcomes:
 
     @property
     def is_answered(self) -> Bools:
-        return np.any(self.probabilities > 0, axis=1)
-
-    @property
-    def confidence(self) -> Floats:
-        """How sure the model was: in a wrong row, of its worst decision; else, of its weakest."""
-        sure = np.where(self.predicted, self.probabilities, 1 - self.probabilities)
-        worst = (sure * (self.targets != self.predicted)).max(axis=1)
-        return np.where(self.is_right, sure.min(axis=1), worst) * self.is_answered
+        """No label at all is an answer only where it is right."""
+        return self.predicted.any(axis=1) | self.is_right
 
     def claims(self) -> tuple[Floats, Bools]:
         """The score and rightness of each label that was given."""
         return self.probabilities[self.predicted], self.targets[self.predicted]
+
+    def decisions(self) -> Decisions:
+        """One for each label that is rightly given, wrongly given or missed."""
+        rows, labels = at = np.nonzero(self.targets | self.predicted)
+        return Decisions(rows, labels, self.targets[at], self.predicted[at], self.probabilities[at])
 
     def counts(self) -> tuple[Ints, Ints, Ints]:
         hits = self.targets & self.predicted
