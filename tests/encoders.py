@@ -1,5 +1,7 @@
 """Tiny real encoders with random weights, saved as their publishers save theirs."""
 
+import io
+
 import torch
 import transformers
 from corpus import ROWS
@@ -31,6 +33,13 @@ KINDS = {
     "albert": lambda **sizes: transformers.AlbertConfig(
         embedding_size=16, tokenizer_class="BertTokenizer", **sizes
     ),
+    "roformer": transformers.RoFormerConfig,
+    "roformer-by-character": lambda **sizes: transformers.RoFormerConfig(
+        tokenizer_class="BertTokenizer", **sizes
+    ),
+    "longformer": lambda **sizes: transformers.LongformerConfig(
+        attention_window=8, pad_token_id=0, tokenizer_class="BertTokenizer", **sizes
+    ),
 }
 
 
@@ -50,4 +59,25 @@ def make_encoder(folder, kind="bert", *, capitals=False, **sizes):
         model.half().save_pretrained(folder)
     (folder / "vocab.txt").write_text("\n".join(vocabulary) + "\n", "utf-8")
     (folder / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    return folder
+
+
+def make_sentencepiece_encoder(folder):
+    """An XLM-RoBERTa whose only tokenizer file is sentencepiece's own."""
+    import sentencepiece
+
+    pieces = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(text.lower() for text, _ in ROWS),
+        model_writer=pieces,
+        vocab_size=len(CHARACTERS) + 50,
+        hard_vocab_limit=False,
+        character_coverage=1,
+        num_threads=1,
+        minloglevel=2,
+    )
+    torch.manual_seed(0)
+    config = transformers.XLMRobertaConfig(vocab_size=len(CHARACTERS) + 60, **SIZES)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    (folder / "sentencepiece.bpe.model").write_bytes(pieces.getvalue())
     return folder

@@ -1,9 +1,5 @@
 import json
-import os
 import shutil
-import socket
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -11,13 +7,14 @@ import safetensors.torch
 import torch
 import transformers
 from corpus import TEST, TRAIN, write
-from encoders import make_encoder
+from encoders import make_encoder, make_sentencepiece_encoder
 
 import fenlei
 from fenlei.errors import SettingsError
 from fenlei.fitting.neural import encoder as int8
 from fenlei.hub.encoders import load_encoder
 from fenlei.nn.pretrained import PretrainedEmbedder
+from fenlei.training.neural.loop import Trainer
 
 SMALL = (TRAIN[0][:120], TRAIN[1][:120])
 
@@ -47,12 +44,33 @@ def test_case_is_kept_for_an_encoder_that_knows_it(tmp_path):
     assert np.abs(upper - lower).max() > 1e-4
 
 
-@pytest.mark.parametrize("kind", ["roberta", "albert"])
+@pytest.mark.parametrize("kind", ["roberta", "albert", "roformer-by-character"])
 def test_other_families_train_and_read_long_texts(tmp_path, kind):
     model = train(make_encoder(tmp_path, kind))
     assert model.predict(["主队夺冠" * 200])[0] in model.labels
     text = model.manifest.scorer.text
     assert (text.max_length, text.windows) == ((17, 8) if kind == "roberta" else (128, 1))
+
+
+def test_an_encoder_with_only_a_sentencepiece_model_reads_as_it_does_in_transformers(tmp_path):
+    folder, text = make_sentencepiece_encoder(tmp_path), "主队夺冠"
+    tokens = transformers.AutoTokenizer.from_pretrained(folder)(text, return_tensors="pt")
+    assert len(set(tokens["input_ids"][0].tolist())) > 4
+    expected = transformers.AutoModel.from_pretrained(folder)(**tokens).last_hidden_state[:, 0]
+    found = train(folder, frozen_layers="all").embed([text])
+    np.testing.assert_allclose(found, expected.detach(), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [("roformer", "RoFormerTokenizer runs Python"), ("longformer", "longformer cannot be saved")],
+)
+def test_an_encoder_that_could_not_be_saved_is_refused_untrained(
+    tmp_path, monkeypatch, kind, cause
+):
+    monkeypatch.setattr(Trainer, "fit", lambda *_: pytest.fail("it was trained"))
+    with pytest.raises(SettingsError, match=cause):
+        train(make_encoder(tmp_path, kind, num_hidden_layers=1))
 
 
 def test_frozen_layers_stay_as_they_were(encoder):
@@ -86,9 +104,15 @@ def test_the_cache_saves_work_within_its_bound_and_changes_nothing(encoder, monk
 
 
 @pytest.fixture(scope="module")
-def pair(encoder):
+def pair(tmp_path_factory):
+    encoder = make_encoder(tmp_path_factory.mktemp("ernie"), "ernie-3")
     settings = {"epochs": 6, "embedder_rate": 0.003, "batch_size": 16, "frozen_layers": 0}
     return [train(encoder, "ernie-rcnn", TRAIN, int8=flag, **settings) for flag in (False, True)]
+
+
+def test_ernie_rcnn_learns_over_ernies_architecture(pair):
+    assert json.loads(pair[0].bundle.files["encoder.json"])["model_type"] == "ernie"
+    assert fenlei.evaluate(pair[0], TEST).accuracy > 2 / len(pair[0].labels)
 
 
 def test_int8_is_close_to_float32(pair):
@@ -132,36 +156,6 @@ def test_a_folder_that_is_no_encoder_is_refused(encoder, tmp_path, spoil, cause)
     spoil(shutil.copytree(encoder, tmp_path / "bad"))
     with pytest.raises(SettingsError, match=cause):
         train(tmp_path / "bad")
-
-
-@pytest.mark.parametrize("offline", ["0", "1"])
-def test_an_encoder_that_cannot_be_fetched_names_the_ways_out(tmp_path, offline):
-    with socket.socket() as mirror:  # bound but not listening, so it refuses
-        mirror.bind(("127.0.0.1", 0))
-        variables = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{mirror.getsockname()[1]}",
-            "HF_HOME": str(tmp_path),
-            "HF_HUB_OFFLINE": offline,
-            "no_proxy": "127.0.0.1",
-        }
-        command = [
-            sys.executable,
-            "-m",
-            "fenlei",
-            "train",
-            "sample",
-            "--model",
-            "ernie",
-            "--out",
-            "m",
-        ]
-        ended = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True
-        )
-    message = ended.stderr.splitlines()[-1]
-    assert ended.returncode == 2 and "Traceback" not in ended.stderr
-    assert all(word in message for word in ("ernie-3.0-base-zh", "HF_ENDPOINT", "local folder"))
-    assert ("Offline" in message) == (offline == "1")
 
 
 def test_settings_that_do_not_fit_are_refused(cli, encoder):

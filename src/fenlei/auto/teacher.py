@@ -67,7 +67,7 @@ class Teacher:
                     missing = fetch_within(name, self._budget.left / 3)
                 if not missing:
                     return EncoderForecast.measure(self._job, name)
-                reason = f"{name} cannot be fetched ({missing}); set HF_ENDPOINT, or name another"
+                reason = f"{name} cannot be fetched: {missing}; or name another"
         self._trials.pass_over("encoder", reason)
         return None
 

@@ -1,6 +1,7 @@
 """Loading a Hugging Face encoder and its tokenizer, or saying why not."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,15 +12,16 @@ import torch
 import transformers
 
 from fenlei.errors import SettingsError, some
-from fenlei.hub.fetching import why_unreachable
+from fenlei.hub.fetching import explain_fetching, first_line, is_fetching_error, reaching_error
 
 _MOST_GRAPH_BYTES = 2_000_000_000  # protobuf's limit on one ONNX file
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 
 def load_encoder(name: str) -> tuple[Any, str]:
     """The model in float32, and its tokenizer as JSON. `name` is a hub name or a folder."""
     is_folder = Path(name).is_dir()
-    unreachable = None if is_folder else why_unreachable(name)
+    unreachable = None if is_folder else reaching_error(name)
     source: dict[str, Any] = {
         "local_files_only": is_folder or bool(unreachable),
         "trust_remote_code": False,
@@ -28,31 +30,41 @@ def load_encoder(name: str) -> tuple[Any, str]:
         with _quiet():
             _check_config(name, transformers.PretrainedConfig.get_config_dict(name, **source)[0])
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+            written = _tokenizer_json(name, tokenizer)
             # AutoModel, not BertModel, which would drop ERNIE 3.0's task embedding in silence.
             model, report = transformers.AutoModel.from_pretrained(
                 name, output_loading_info=True, dtype=torch.float32, **source
             )
-            backend = tokenizer.backend_tokenizer
     except SettingsError:
         raise
     except Exception as error:  # each of four libraries has its own, for a file that it dislikes
-        cause = str(error).strip().partition("\n")[0][:200]
-        if is_folder:
-            raise _no_encoder(name, cause) from error
+        if is_folder or not (unreachable or is_fetching_error(error)):
+            raise no_encoder(name, first_line(error)) from error
+        cause, remedy = explain_fetching(name, unreachable or error)
         raise SettingsError(
-            f"The encoder {name} cannot be fetched ({unreachable or cause}). Set HF_ENDPOINT to a "
-            "mirror such as https://hf-mirror.com, give `encoder=` a local folder that holds it, "
-            "or choose another, such as `encoder='google-bert/bert-base-chinese'`."
+            f"The encoder {name} cannot be fetched ({cause}). {remedy}. Or give `encoder=` a local "
+            "folder that holds it, or another, such as `encoder='google-bert/bert-base-chinese'`."
         ) from error
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler")):
-        raise _no_encoder(name, f"its weights lack {some(missing, 2)}")
+        raise no_encoder(name, f"its weights lack {some(missing, 2)}")
     if not len(tokenizer.all_special_ids) < len(tokenizer) <= model.config.vocab_size:
-        raise _no_encoder(name, "its tokenizer is missing or does not fit its weights")
+        raise no_encoder(name, "its tokenizer is missing or does not fit its weights")
     if 4 * model.num_parameters() > _MOST_GRAPH_BYTES:
-        raise _no_encoder(name, "it is above the limit of 500 million weights")
-    backend.no_padding()
-    backend.no_truncation()
-    return model, backend.to_str()
+        raise no_encoder(name, "it is above the limit of 500 million weights")
+    return model, written
+
+
+def _tokenizer_json(name: str, tokenizer: Any) -> str:
+    try:
+        backend = tokenizer.backend_tokenizer
+        backend.no_padding()
+        backend.no_truncation()
+        return backend.to_str()
+    except Exception as error:  # `tokenizers` raises nothing narrower
+        raise no_encoder(
+            name,
+            f"its {type(tokenizer).__name__} runs Python code, which a saved model cannot hold",
+        ) from error
 
 
 def load_word_head(name: str) -> tuple[Any, Any, torch.Tensor] | None:
@@ -103,14 +115,14 @@ def _check_config(name: str, config: dict[str, Any]) -> None:
     if not config:
         raise FileNotFoundError("it has no config.json")
     if "auto_map" in config:
-        raise _no_encoder(name, "it needs remote code, which fenlei never runs")
+        raise no_encoder(name, "it needs remote code, which fenlei never runs")
     kind = config.get("model_type")
     decodes = config.get("is_encoder_decoder") or config.get("is_decoder")
     if kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or decodes:
-        raise _no_encoder(name, f"its model_type, {kind!r}, is not a text encoder")
+        raise no_encoder(name, f"its model_type, {kind!r}, is not a text encoder")
 
 
-def _no_encoder(name: str, cause: str) -> SettingsError:
+def no_encoder(name: str, cause: str) -> SettingsError:
     return SettingsError(
         f"{name}: cannot serve as an encoder: {cause}. Give `encoder=` a BERT-like model, with its "
         "config.json, weights and tokenizer."
@@ -119,7 +131,13 @@ def _no_encoder(name: str, cause: str) -> SettingsError:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """transformers reports each unused pretraining head; we check what matters ourselves."""
+    """transformers reports each unused pretraining head; we check what matters ourselves.
+
+    For weights that are only in `pytorch_model.bin`, it would also ask huggingface.co to convert
+    them, in a thread that ignores any mirror and can keep the process from ending.
+    """
+    converting = os.environ.get(_NO_CONVERSION)
+    os.environ[_NO_CONVERSION] = "1"
     verbosity = transformers.logging.get_verbosity()
     has_bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.set_verbosity_error()
@@ -128,6 +146,8 @@ def _quiet() -> Iterator[None]:
     try:
         yield
     finally:
+        os.environ.pop(_NO_CONVERSION, None)
+        os.environ.update({} if converting is None else {_NO_CONVERSION: converting})
         transformers.logging.set_verbosity(verbosity)
         if has_bars:
             transformers.logging.enable_progress_bar()

@@ -1,42 +1,104 @@
 """What can be known of an encoder, and fetched, before it is loaded."""
 
+import errno
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import huggingface_hub
+from huggingface_hub.errors import GatedRepoError
 
 _REACH_SECONDS = 6
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+_DISK_FULL = ("No space left on device", "not enough space on the disk")
 _FETCH = "import sys, fenlei.hub.encoders as e; e.load_encoder(sys.argv[1])"
 
 
 def why_unreachable(name: str) -> str | None:
+    error = reaching_error(name)
+    return explain_fetching(name, error)[0] if error else None
+
+
+def reaching_error(name: str) -> Exception | None:
     """One short try, as the hub's client would retry for minutes. A cached copy still serves."""
     try:
         url = huggingface_hub.hf_hub_url(name, "config.json")
         huggingface_hub.get_hf_file_metadata(url, timeout=_REACH_SECONDS)
     except Exception as error:  # the errors of its HTTP client, which differs between versions
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        reason = f"the hub answered {status}" if status else type(error).__name__
-        return f"no such folder, and {reason}"
+        return error
     return None
 
 
+def explain_fetching(name: str, error: BaseException) -> tuple[str, str]:
+    """Why `name` did not come, and what may bring it."""
+    causes = list(_causes(error))
+    answers = (getattr(getattr(one, "response", None), "status_code", None) for one in causes)
+    status = next(filter(None, answers), None)
+    token = "set HF_TOKEN to the token of an account that may read it"
+    if any(isinstance(one, GatedRepoError) for one in causes):
+        return (
+            f"it is gated, and the hub answered {status}",
+            f"Ask for access on the hub's page for {name}, and {token}",
+        )
+    if any(_is_disk_full(one) for one in causes):
+        return (
+            f"the disk of {huggingface_hub.constants.HF_HUB_CACHE} is full",
+            "Free some space there, or set HF_HOME to a folder on another disk",
+        )
+    mirror = "HF_ENDPOINT to a mirror such as https://hf-mirror.com"
+    if status in (401, 403, 404):
+        return (
+            f"no such folder, and the hub answered {status}",
+            f"Check its name. If it is private, {token}. If the hub is blocked, set {mirror}",
+        )
+    reason = type(error).__name__ if _is_the_clients(error) else first_line(error)
+    reason = f"the hub answered {status}" if status else reason
+    return f"no such folder, and {reason}", f"Set {mirror}"
+
+
+def is_fetching_error(error: BaseException) -> bool:
+    """Whether the network or the disk is to blame, and not what the files hold."""
+    return any(
+        isinstance(one, OSError) or _is_disk_full(one) or type(one).__module__.startswith("http")
+        for one in _causes(error)
+    )
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+
+
+def _is_the_clients(error: BaseException) -> bool:
+    return type(error).__module__.startswith(("huggingface_hub", "http"))
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _is_disk_full(error: BaseException) -> bool:
+    """The hub's native downloader has only the system's words for it."""
+    is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    return is_full or any(words in str(error) for words in _DISK_FULL)
+
+
 def fetch_within(name: str, seconds: float) -> str | None:
-    """Why the encoder is not on this machine after so long; None if it is.
+    """Why the encoder is not on this machine after so long, with a remedy; None if it is.
 
     The download has a process of its own, since nothing else can stop one.
     """
     if any(_local(name, file) for file in _WEIGHT_FILES) or Path(name).is_dir():
         return None
-    if reason := why_unreachable(name):
-        return reason
+    if error := reaching_error(name):
+        return ". ".join(explain_fetching(name, error))
     try:
         subprocess.run([sys.executable, "-c", _FETCH, name], capture_output=True, timeout=seconds)
     except subprocess.TimeoutExpired:
-        return f"its download took more than {seconds:.0f} s"
+        return f"its download took more than {seconds:.0f} s. Set HF_ENDPOINT to a nearer mirror"
     return None  # any other failure is met again, with its message, on loading
 
 

@@ -3,22 +3,30 @@
 import math
 from typing import Any
 
+import torch
+
 from fenlei.bundle.manifest import ENCODER_CONFIG, GRAPH, TOKENIZER, EncoderSpec
 from fenlei.bundle.storage import Bundle
-from fenlei.errors import SettingsError
+from fenlei.errors import SettingsError, TrainingError
 from fenlei.evaluation.metrics import score
 from fenlei.fitting.job import Job, fit_normalizer
 from fenlei.fitting.neural import InputPipeline
 from fenlei.fitting.neural.cloze import with_blank
 from fenlei.fitting.recipes import encoder_for
+from fenlei.graphs.export import export_graph
 from fenlei.graphs.quantize import quantize_encoder
-from fenlei.hub.encoders import config_of, empty_encoder, load_encoder, positions_of
+from fenlei.hub.encoders import config_of, empty_encoder, load_encoder, no_encoder, positions_of
+from fenlei.hub.fetching import first_line
 from fenlei.inference.model import open_scorer
+from fenlei.nn.build import build_network
 from fenlei.nn.pretrained import PretrainedEmbedder, layer_stack
+from fenlei.text.normalize import Normalizer
 from fenlei.text.subwords import SubwordFeaturizer
 from fenlei.text.tokens import SubwordSpec
-from fenlei.zoo.parts import Blank, Pretrained
+from fenlei.zoo.parts import Blank, FirstToken, LinearHead, Pretrained
 from fenlei.zoo.settings import Subwords
+
+_KNOWN_TO_EXPORT = ("albert", "bert", "ernie", "roberta", "xlm-roberta")
 
 
 def prepare(job: Job) -> InputPipeline:
@@ -30,6 +38,8 @@ def prepare(job: Job) -> InputPipeline:
     else:
         name = encoder_for(part, job.train.texts)
         model, tokenizer = load_encoder(name)
+        if model.config.model_type not in _KNOWN_TO_EXPORT:
+            _try_export(name, model, tokenizer, job)
     frozen = _frozen_layers(part, model)
     job.progress.note(f"Encoder {name}: {model.config.num_hidden_layers} layers, {frozen} frozen")
     spec = _spec(job, positions_of(model))
@@ -46,6 +56,24 @@ def prepare(job: Job) -> InputPipeline:
         ("transformers", "tokenizers"),
     )
     return with_blank(pipeline, job) if job.recipe.has(Blank) else pipeline
+
+
+def _try_export(name: str, model: Any, tokenizer: str, job: Job) -> None:
+    """An encoder that cannot be saved is refused before its training, not after."""
+    length = min(job.recipe.section(Subwords).max_length, positions_of(model))
+    with job.progress.task("Checking that the encoder can be saved", None):
+        try:
+            with torch.random.fork_rng([]):
+                featurizer = SubwordFeaturizer(SubwordSpec(max_length=length), tokenizer)
+                longest = Normalizer.fit([])([max(job.train.texts, key=len)])
+                parts = [FirstToken(), LinearHead()]
+                network = build_network(PretrainedEmbedder(model, 0), parts, 2)
+                export_graph(network, featurizer(longest))
+        except Exception as error:  # an unknown architecture can fail in any way
+            is_wrong = isinstance(error, TrainingError)
+            cause = "its graph differs from it" if is_wrong else first_line(error)
+            kind = model.config.model_type
+            raise no_encoder(name, f"a {kind} cannot be saved in ONNX ({cause})") from error
 
 
 def _frozen_layers(part: Pretrained, model: Any) -> int:
