@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ from corpus import TEST, TRAIN, write
 
 import fenlei
 from fenlei.errors import SettingsError, TrainingError
+from fenlei.training.neural import optimization
 from fenlei.training.neural.checkpoint import Checkpoint
 from fenlei.training.neural.loop import Trainer
 
@@ -78,13 +81,67 @@ def test_changed_data_or_settings_are_refused(train, interrupt, tmp_path):
         train()
 
 
-def test_out_of_memory_names_a_setting_that_may_change_on_resuming(train, interrupt):
-    steps, message = interrupt(
-        train, 7, torch.OutOfMemoryError("CUDA out of memory"), TrainingError
-    )
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA out of memory"),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried to allocate 9 bytes"),
+        RuntimeError("DefaultCPUAllocator: not enough memory: you tried to allocate 9 bytes."),
+        RuntimeError("bad allocation"),
+        OSError("[WinError 1455] The paging file is too small for this operation to complete"),
+    ],
+    ids=["cuda", "unix", "windows", "windows-c++", "windows-paging"],
+)
+def test_out_of_memory_names_a_setting_that_may_change_on_resuming(train, interrupt, error):
+    steps, message = interrupt(train, 7, error, TrainingError)
     assert "micro_batch (now 20)" in message
     train(resume=True, micro_batch=5)
     assert len(steps) == 8
+
+
+@pytest.mark.parametrize("was_sparse", [True, False], ids=["from-cpu", "from-gpu"])
+def test_a_run_resumes_on_another_kind_of_device(train, interrupt, monkeypatch, was_sparse):
+    """A GPU has one optimiser where a CPU has two, and may have another precision."""
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: not was_sparse)
+    monkeypatch.setattr(optimization, "_is_worth_sparse", lambda table: was_sparse)
+    steps, _ = interrupt(lambda: train("fasttext", buckets=500), 7)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: was_sparse)
+    monkeypatch.setattr(optimization, "_is_worth_sparse", lambda table: not was_sparse)
+    fit, moments = Trainer.fit, []
+
+    def noting(self, progress):
+        history = fit(self, progress)
+        moments.extend(item for one in self._optimizers for item in one.state.items())
+        return history
+
+    monkeypatch.setattr(Trainer, "fit", noting)
+    train("fasttext", buckets=500, resume=True)
+    assert len(steps) == 8
+    assert [(one["step"], one["exp_avg"].shape == w.shape) for w, one in moments] == [
+        (15, True)
+    ] * 3
+
+
+def test_a_full_disk_names_the_checkpoint_and_keeps_the_last(
+    train, interrupt, monkeypatch, tmp_path
+):
+    resource = pytest.importorskip("resource")
+    assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN  # so a write fails, as on a full disk
+    interrupt(train, 7)
+    before, save = (tmp_path / "m.checkpoint").read_bytes(), Checkpoint.save
+
+    def cramped(self, state):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, limits[1]))
+        try:
+            save(self, state)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    monkeypatch.setattr(Checkpoint, "save", cramped)
+    with pytest.raises(TrainingError, match=r"m\.checkpoint: cannot be written.*Free some space"):
+        train(resume=True)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
 def test_accumulating_gradients_gives_the_whole_batchs_update(train):

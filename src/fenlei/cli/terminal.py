@@ -16,6 +16,7 @@ from rich.table import Column, Table
 
 from fenlei.errors import respell
 from fenlei.progress import Advance, Progress
+from fenlei.training.launch import has_helped
 
 _LOG_SECONDS = 20
 _FLAGS = {"text_columns": "text-column", "settings": "set", "address": "ray"}
@@ -25,6 +26,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 def console(*, stderr: bool = False) -> Console:
     """Users' text is never read as markup, and lines are never broken to fit a pipe."""
     made = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    made.quiet = has_helped() and not stderr
     if not made.is_terminal:
         made.width = 200
     return made

@@ -8,6 +8,7 @@ from fenlei.fitting.candidate import Candidate
 from fenlei.fitting.job import Job
 from fenlei.fitting.pseudo_labels import taught_by
 from fenlei.inference.model import with_record
+from fenlei.training.threads import blas_threads
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.registry import LEXICAL, linear_part
@@ -37,7 +38,8 @@ def fit(job: Job) -> Candidate:
 def _linear(job: Job, recipe: Recipe) -> Candidate:
     from fenlei.fitting import linear
 
-    return linear.fit(replace(job, recipe=recipe))
+    with blas_threads(job.threads):
+        return linear.fit(replace(job, recipe=recipe))
 
 
 def add_network(linear: Candidate, job: Job) -> Candidate:

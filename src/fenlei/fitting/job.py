@@ -16,6 +16,7 @@ from fenlei.errors import SettingsError, suggest
 from fenlei.progress import Progress
 from fenlei.task import Task
 from fenlei.text.normalize import Normalizer
+from fenlei.training.launch import check_led
 from fenlei.zoo.recipe import Recipe
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -31,6 +32,7 @@ class Runtime:
     progress: Progress
 
     def __post_init__(self) -> None:
+        check_led()
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"`seed=` is {self.seed}. Give a number from 0 to {2**32 - 1}.")
         if self.threads is not None and self.threads < 1:

@@ -19,12 +19,14 @@ from fenlei.fitting.job import Runtime
 from fenlei.progress import SILENT, Progress
 from fenlei.reports.study_page import PLOTS, study_markdown, write_plots
 from fenlei.tables.options import Reading, ReadOptions
+from fenlei.training.launch import led_by_first
 from fenlei.workflows.train import train
 from fenlei.zoo.studies import get_study
 
 JSON_FILE, PAGE_FILE = "results.json", "results.md"
 
 
+@led_by_first
 def reproduce(
     study: str,
     data: StrPath,

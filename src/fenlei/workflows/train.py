@@ -26,9 +26,12 @@ from fenlei.fitting.updating import update
 from fenlei.inference.model import Model
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
+from fenlei.training.launch import led_by_first
+from fenlei.training.threads import blas_threads
 from fenlei.zoo.recipe import Preset, Recipe
 
 
+@led_by_first
 def train(
     data: Data | Splits | None = None,
     model: str | None = None,
@@ -63,6 +66,7 @@ def train(
     the result's `manifest.scores`.
     `unlabeled` is more texts to learn from; with `labels`, their names, `data` may be left out.
     `time_budget`, `min_rate` and `max_size` are for "auto", and imply it.
+    Under torchrun, every process calls this and is given the same model; only the first saves it.
     """
     started = time.monotonic()
     limits = {"time_budget": time_budget, "min_rate": min_rate, "max_size": max_size}
@@ -90,12 +94,14 @@ def train(
     )
     if not isinstance(chosen, Recipe):
         slim = slim or bool(chosen.section(Constraints).max_size)
-        return search(chosen, job, splits, started, partial(_save, out=out, slim=slim))
+        with blas_threads(threads):
+            return search(chosen, job, splits, started, partial(_save, out=out, slim=slim))
     checkpoint = Path(f"{Path(out).resolve()}.checkpoint") if out and chosen.needs_torch else None
     job = replace(
         job, checkpoint=checkpoint, resume=resume, vectors=Path(vectors) if vectors else None
     )
-    result = update(job, splits) if start else with_scores(fit(job).model, job, splits)
+    with blas_threads(threads):
+        result = update(job, splits) if start else with_scores(fit(job).model, job, splits)
     _save(result, out, slim)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)

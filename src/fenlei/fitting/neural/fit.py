@@ -1,8 +1,10 @@
 """From labelled texts to the files of a network. Importing this imports torch."""
 
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -17,12 +19,19 @@ from fenlei.fitting.neural import InputPipeline
 from fenlei.graphs.export import export_graph
 from fenlei.nn.build import build_network, transfer
 from fenlei.nn.network import Network
+from fenlei.progress import SILENT
+from fenlei.training.launch import team
 from fenlei.training.neural.checkpoint import Checkpoint
-from fenlei.training.neural.hardware import choose_device, choose_precision, isolated_run
-from fenlei.training.neural.loop import Examples, Trainer
+from fenlei.training.neural.course import Course, Examples
+from fenlei.training.neural.hardware import (
+    choose_device,
+    choose_precision,
+    explain_memory,
+    isolated_run,
+)
+from fenlei.training.neural.loop import Trainer
 from fenlei.training.neural.optimization import loss_for
-from fenlei.training.neural.runner import Runner
-from fenlei.training.neural.schedule import Schedule
+from fenlei.training.neural.schedule import Epoch, Schedule
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.settings import Training
@@ -44,10 +53,7 @@ def fit(job: Job) -> Bundle:
         )
         if job.start:
             _inherit(job.start, network, job.task.labels, pipeline.inherited_ids)
-        trainer = _trainer(job, recipe, schedule, network, (train, dev), device)
-        network, history = trainer.fit(job.progress, job.deadline)
-        kept = trainer.kept_epoch
-        del trainer  # with its optimiser's state, before the export needs the memory
+        history, kept = _train(replace(job, recipe=recipe), schedule, network, (train, dev), device)
         with job.progress.task("Exporting and checking the graph", None):
             graph = export_graph(network, whole)
     weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
@@ -109,43 +115,65 @@ def _inherit(start: Bundle, network: Network, labels: list[str], ids: dict[int, 
     transfer(safetensors.torch.load(start.files[WEIGHTS]), network, shared, ids)
 
 
-def _trainer(
+def _train(
     job: Job,
-    recipe: Recipe,
     schedule: Schedule,
     network: Network,
     data: tuple[Examples, Examples],
     device: torch.device,
-) -> Trainer:
-    checkpoint = Checkpoint(job.checkpoint, _identity(job, recipe)) if job.checkpoint else None
-    cache_mb = recipe.section(Pretrained).cache_mb if recipe.has(Pretrained) else 0
-    runner = Runner(network, device, schedule.settings.precision, cache_mb)
-    loss = loss_for(recipe.parts[-1], job.task)
-    trainer = Trainer(job.task, runner, loss, schedule, data, job.seed, checkpoint)
+) -> tuple[list[Epoch], Epoch]:
+    """Every epoch's figures, and those of the one whose weights `network` is left with."""
+    recipe = job.recipe
+    checkpoint = Checkpoint(job.checkpoint, _identity(job)) if job.checkpoint else None
+    course = Course(
+        job.task,
+        network.cpu(),
+        loss_for(recipe.parts[-1], job.task),
+        schedule,
+        *data,
+        job.seed,
+        recipe.section(Pretrained).cache_mb if recipe.has(Pretrained) else 0,
+        job.deadline,
+        _saved_state(checkpoint, job),
+    )
+    if (size := team().place.size) > 1:
+        job.progress.note(f"{size} processes share each batch of {schedule.batch_size}")
+    with team().helping(partial(_help, course, device.type, job.threads)), explain_memory(schedule):
+        trainer = Trainer(course, device, checkpoint)
+        return trainer.fit(job.progress), trainer.kept_epoch
+
+
+def _help(course: Course, kind: str, threads: int | None) -> None:
+    """The part of every process but the first."""
+    device = choose_device(kind)
+    with isolated_run(course.seed, threads, device), explain_memory(course.schedule):
+        Trainer(course, device, None).fit(SILENT)
+
+
+def _saved_state(checkpoint: Checkpoint | None, job: Job) -> dict[str, Any] | None:
     if checkpoint and checkpoint.path.exists() and job.resume:
-        with job.progress.task(f"Resuming from {checkpoint.path}", None):
-            trainer.restore(checkpoint.load())
+        state = checkpoint.load()
         job.progress.note(f"Resumed from {checkpoint.path}")
-    elif checkpoint and checkpoint.path.exists():
+        return state
+    if checkpoint and checkpoint.path.exists():
         warn(
             f"{checkpoint.path}: holds an unfinished run, which this one will replace. To go "
             "on with it, stop and add `resume=True`."
         )
     elif job.resume:
         job.progress.note("There is no checkpoint to resume from, so training starts afresh.")
-    return trainer
+    return None
 
 
-def _identity(job: Job, recipe: Recipe) -> dict[str, object]:
-    """All that a resumed run must share. Settings for memory and export may change."""
+def _identity(job: Job) -> dict[str, object]:
+    """All that decides the model."""
     settings = {
         f"{section}.{field}": value
-        for section, values in recipe.settings().items()
+        for section, values in job.recipe.settings().items()
         for field, value in values.items()
-        if field not in ("micro_batch", "cache_mb", "int8")
     }
     return settings | {
-        "model": recipe.name,
+        "model": job.recipe.name,
         "seed": job.seed,
         "training data": job.train.sha256(),
         **({"weights": hash(tuple(job.train.weights))} if job.train.weights else {}),

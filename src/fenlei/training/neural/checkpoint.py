@@ -10,11 +10,13 @@ import safetensors
 import safetensors.torch
 import torch
 
-from fenlei.errors import SettingsError, some
+from fenlei.errors import SettingsError, TrainingError, some
 from fenlei.files import staged_file
 
 _LEAST_SECONDS_BETWEEN = 60
 _MOST_SHARE_OF_TIME = 0.03
+# These suit a run to its device's memory and arithmetic, or bear only on the export.
+_MAY_CHANGE = (".micro_batch", ".cache_mb", ".precision", ".int8")
 
 
 class Checkpoint:
@@ -41,7 +43,15 @@ class Checkpoint:
 
         notes = {"run": json.dumps(self._run), "state": json.dumps(state, default=set_aside)}
         with staged_file(self.path) as staged:
-            safetensors.torch.save_file(tensors, staged, notes)
+            try:
+                safetensors.torch.save_file(tensors, staged, notes)
+            except safetensors.SafetensorError as error:
+                size = sum(tensor.nbytes for tensor in tensors.values())
+                raise TrainingError(
+                    f"{self.path}: cannot be written ({error}). It needs {size / 1e6:,.1f} MB. "
+                    "Free some space on its disk and add `resume=True`: any earlier checkpoint "
+                    "is kept."
+                ) from None
         now = time.monotonic()
         self._due = now + max(_LEAST_SECONDS_BETWEEN, (now - started) / _MOST_SHARE_OF_TIME)
 
@@ -51,9 +61,8 @@ class Checkpoint:
             with safetensors.safe_open(self.path, "pt") as file:
                 notes = file.metadata()
                 run = json.loads(notes["run"])
-                if changed := [
-                    key for key in run | self._run if run.get(key) != self._run.get(key)
-                ]:
+                fixed = (key for key in run | self._run if not key.endswith(_MAY_CHANGE))
+                if changed := [key for key in fixed if run.get(key) != self._run.get(key)]:
                     raise SettingsError(
                         f"{self.path}: this run differs from the one saved there in "
                         f"{some(changed)}. {remedy}"

@@ -1,27 +1,49 @@
 """Choosing the device and the arithmetic, and keeping a run's torch state to itself."""
 
+import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 
+from fenlei.cores import usable_cores
 from fenlei.errors import SettingsError, TrainingError
+from fenlei.training.launch import team
 from fenlei.training.neural.schedule import Schedule
+
+# As CUDA and MPS, their libraries, and the allocators of Unix and Windows put it.
+_NO_MEMORY = re.compile(
+    "out of memory|_ALLOC_FAILED|Invalid buffer size|allocate memory|not enough memory|bad.alloc"
+    "|paging file is too small",
+    re.IGNORECASE,
+)
 
 
 def choose_device(name: str) -> torch.device:
+    """Under a launcher, each process of a machine takes the GPU of its own number."""
+    place = team().place
     available = {
         "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
+        "mps": torch.backends.mps.is_available() and place.size == 1,
         "cpu": True,
     }
     if name == "auto":
-        return torch.device(next(kind for kind, there in available.items() if there))
+        name = next(kind for kind, there in available.items() if there)
     if not available[name]:
-        raise SettingsError(f"torch finds no {name} device on this machine. Use `device='cpu'`.")
-    return torch.device(name)
+        shared = " that several processes can use" * (place.size > 1)
+        raise SettingsError(
+            f"torch finds no {name} device on this machine{shared}. Use `device='cpu'`."
+        )
+    if name != "cuda" or place.size == 1:
+        return torch.device(name)
+    if (count := torch.cuda.device_count()) < max(place.local_size, place.local_rank + 1):
+        raise SettingsError(
+            f"This machine runs more processes than it has GPUs ({count}). Start one for each "
+            "GPU, or use `device='cpu'`."
+        )
+    return torch.device(name, place.local_rank)
 
 
 def choose_precision(device: torch.device) -> str:
@@ -36,15 +58,34 @@ def choose_precision(device: torch.device) -> str:
 @contextmanager
 def isolated_run(seed: int, threads: int | None, device: torch.device) -> Iterator[None]:
     """Seed torch and set its threads, then give the caller back its own."""
-    previous = torch.get_num_threads()
-    cudnn = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True)
-    with torch.random.fork_rng([device] if device.type == "cuda" else []), cudnn:
+    previous, is_cuda = torch.get_num_threads(), device.type == "cuda"
+    with torch.random.fork_rng([device] if is_cuda else []), ExitStack() as stack:
+        if is_cuda:
+            stack.enter_context(torch.cuda.device(device))
+            stack.enter_context(repeatable_kernels())
         torch.manual_seed(seed)
-        torch.set_num_threads(threads or previous)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(previous)
+        stack.callback(torch.set_num_threads, previous)
+        cores = max(1, usable_cores() // team().place.local_size)
+        torch.set_num_threads(threads or min(previous, cores))
+        yield
+
+
+@contextmanager
+def repeatable_kernels() -> Iterator[None]:
+    """Keep CUDA from adding numbers up in an order that varies from run to run.
+
+    Not by `cudnn.flags`, which overrules the caller's `fp32_precision`, or fails on it.
+    """
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # read once, at its first use
+    cudnn, mode = torch.backends.cudnn, torch.get_deterministic_debug_mode()
+    before = cudnn.benchmark, cudnn.deterministic
+    cudnn.benchmark, cudnn.deterministic = False, True
+    torch.set_deterministic_debug_mode(mode or "error")  # with "warn", attention still varies
+    try:
+        yield
+    finally:
+        cudnn.benchmark, cudnn.deterministic = before
+        torch.set_deterministic_debug_mode(mode)
 
 
 def measure_flops(device: torch.device, threads: int | None, *, reduced: bool) -> float:
@@ -77,11 +118,8 @@ def set_random_states(states: dict[str, torch.Tensor], device: torch.device) -> 
 def explain_memory(schedule: Schedule) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, RuntimeError) as error:
-        # Only CUDA has an exception class for it.
-        if not (
-            isinstance(error, MemoryError) or re.search("out of memory|allocate memory", str(error))
-        ):
+    except (MemoryError, OSError, RuntimeError) as error:
+        if not (isinstance(error, MemoryError) or _NO_MEMORY.search(str(error))):
             raise
         raise TrainingError(
             f"The device ran out of memory. Lower micro_batch (now {schedule.micro_batch}) with "

@@ -1,4 +1,4 @@
-"""The one training loop, for every network and device."""
+"""The one training loop, for every network and device, in one process or several."""
 
 import math
 import time
@@ -7,37 +7,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 
-from fenlei.arrays import Floats, Ints, Targets
+from fenlei.arrays import Ints
 from fenlei.errors import TrainingError
 from fenlei.evaluation.metrics import score
-from fenlei.nn.network import Network
 from fenlei.progress import Advance, Progress, with_estimate
-from fenlei.task import Task
-from fenlei.text.sequences import Sequences
+from fenlei.training.launch import team
 from fenlei.training.neural.checkpoint import Checkpoint
-from fenlei.training.neural.hardware import explain_memory, random_states, set_random_states
-from fenlei.training.neural.optimization import Loss, Weights, build_optimizers
+from fenlei.training.neural.course import Course
+from fenlei.training.neural.hardware import random_states, set_random_states
+from fenlei.training.neural.optimization import Weights, build_optimizers, load_moments
 from fenlei.training.neural.runner import Runner
-from fenlei.training.neural.schedule import (
-    Epoch,
-    Pace,
-    Schedule,
-    best_epoch,
-    has_stalled,
-    shuffled_batches,
-)
+from fenlei.training.neural.schedule import Epoch, Pace, best_epoch, has_stalled, shuffled_batches
 
 _AVERAGES_PER_EPOCH = 20
-
-
-@dataclass(frozen=True)
-class Examples:
-    sequences: Sequences
-    targets: Targets
-    soft_targets: Floats | None = None  # (texts, labels): probabilities to learn instead
-    emphasis: Floats | None = None  # (texts,): how much each counts
 
 
 @dataclass
@@ -52,45 +35,30 @@ class _Position:
 
 
 class Trainer:
-    """Trains a network, and scores a running average of its weights on dev after each epoch."""
+    """Trains a network, and scores a running average of its weights on dev after each epoch.
 
-    def __init__(
-        self,
-        task: Task,
-        runner: Runner,
-        loss: Loss,
-        schedule: Schedule,
-        data: tuple[Examples, Examples],
-        seed: int,
-        checkpoint: Checkpoint | None,
-    ) -> None:
-        self._runner, self._loss, self._schedule, self._seed = runner, loss, schedule, seed
-        self._task, (self._train, self._dev) = task, data
-        self._settings, self._checkpoint = schedule.settings, checkpoint
-        counts, soft_targets = self._train.sequences.counts, self._train.soft_targets
-        targets = self._train.targets.repeat(counts, axis=0)
-        self._targets = torch.from_numpy(
-            targets if soft_targets is None else soft_targets.repeat(counts, 0)
-        )
-        self._emphasis = torch.from_numpy(task.row_weights(targets))
-        if self._train.emphasis is not None:
-            self._emphasis *= torch.from_numpy(self._train.emphasis.repeat(counts))
-        self._weights = Weights(runner.network, self._settings.averaging)
-        # Accelerate's own device and precision are fixed for the process at first use; ours
-        # belong to the run.
-        self._accelerator = Accelerator(device_placement=False)
-        optimizers = build_optimizers(runner.network, self._settings)
-        self._optimizers = [self._accelerator.prepare(optimizer) for optimizer in optimizers]
+    Several processes divide each batch and add up their gradients, so their update is that of one.
+    """
+
+    def __init__(self, course: Course, device: torch.device, checkpoint: Checkpoint | None) -> None:
+        self._course, self._checkpoint, self._team = course, checkpoint, team()
+        self._schedule, self._settings = course.schedule, course.schedule.settings
+        self._runner = Runner(course.network, device, self._settings.precision, course.cache_mb)
+        self._targets, self._emphasis = course.train.by_window(course.task)
+        self._weights = Weights(course.network, self._settings.averaging)
+        self._optimizers = build_optimizers(course.network, self._settings)
         self._at = _Position()
-        self._pace = Pace(schedule.steps, None)
-        self._chooser = "macro_f1" if self._settings.select == "macro_f1" else task.headline
+        self._chooser = "macro_f1" if self._settings.select == "macro_f1" else course.task.headline
+        if course.saved:
+            self._restore(course.saved)
+            course.saved.clear()  # as large as the network several times over
+        self._pace = Pace(self._schedule.steps, course.deadline, self._at.step)
 
-    def fit(self, progress: Progress, deadline: float | None) -> tuple[Network, list[Epoch]]:
-        """The network of the best epoch, on the CPU, and every epoch's figures."""
+    def fit(self, progress: Progress) -> list[Epoch]:
+        """Every epoch's figures. The network is left with the best one's weights, on the CPU."""
         at, schedule = self._at, self._schedule
-        self._pace = Pace(schedule.steps, deadline, reached=at.step)
         steps = schedule.steps - at.step
-        with progress.task("Training", steps) as advance, explain_memory(schedule):
+        with progress.task("Training", steps) as advance:
             advance = with_estimate(advance, steps, progress)
             while not (self._pace.is_over or has_stalled(at.history, self._settings.patience)):
                 self._finish_epoch(advance)
@@ -104,30 +72,26 @@ class Trainer:
             progress.note(f"The time allowed {at.step / schedule.epoch_steps:.2f} epochs")
         progress.note(f"Keeping the weights of epoch {self.kept_epoch['epoch']}")
         self._weights.load(self._weights.best)
-        return self._runner.network.cpu().eval(), at.history
+        self._runner.network.cpu().eval()
+        return at.history
 
     @property
     def kept_epoch(self) -> Epoch:
         history = self._at.history
         return history[-1] if self._settings.select == "last" else best_epoch(history)
 
-    def restore(self, state: dict[str, Any]) -> None:
-        """Go on from a checkpoint's state."""
-        self._at = _Position(**state["position"])
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._at = at = _Position(**state["position"])
         weights, device = self._weights, self._runner.device
         weights.load(state["current"])
         weights.average = [mean.to(device) for mean in state["average"]]
         weights.best, weights.updates = state["best"], state["updates"]
-        for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
-            moments = {int(index): values for index, values in saved["state"].items()}
-            optimizer.load_state_dict(saved | {"state": moments})
-        if self._at.step < self._schedule.steps:
-            met = [
-                part for batch in self._batches(0)[: self._at.step] for part in self._parts(batch)
-            ]
-            self._runner.refill(self._train.sequences, met)
-            if self._at.history:
-                dev = self._dev.sequences
+        load_moments(self._optimizers, state["optimizers"])
+        train, dev = self._course.train.sequences, self._course.dev.sequences
+        for epoch in range(len(at.history) + 1 if at.step < self._schedule.steps else 0):
+            met = self._batches(epoch)[: max(0, at.step - epoch * self._schedule.epoch_steps)]
+            self._runner.refill(train, [part for batch in met for part in self._parts(batch)])
+            if epoch < len(at.history):
                 self._runner.refill(dev, self._runner.scoring_batches(dev))
         set_random_states(state["random"], device)
 
@@ -147,11 +111,15 @@ class Trainer:
         self._checkpoint.save(state)
 
     def _batches(self, epoch: int) -> list[Ints]:
-        rng = np.random.default_rng([self._seed, epoch])
-        return shuffled_batches(self._train.sequences.lengths, self._schedule.batch_size, rng)
+        rng = np.random.default_rng([self._course.seed, epoch])
+        lengths = self._course.train.sequences.lengths
+        return shuffled_batches(lengths, self._schedule.batch_size, rng)
 
     def _parts(self, batch: Ints) -> list[Ints]:
-        return np.array_split(batch, math.ceil(len(batch) / self._schedule.micro_batch))
+        """This process's. With no row of its own, it runs another's, to have gradients to add."""
+        rank, size = self._team.place.rank, self._team.place.size
+        own = batch[rank::size] if rank < len(batch) else batch[:1]
+        return np.array_split(own, math.ceil(len(own) / self._schedule.micro_batch))
 
     def _finish_epoch(self, advance: Advance) -> None:
         at = self._at
@@ -163,7 +131,7 @@ class Trainer:
             at.loss += self._step(batches[index])
             at.step += 1
             at.windows += len(batches[index])
-            advance(self._pace.move_to(at.step))
+            advance(self._pace.move_to(at.step, self._team.first))
             left = 0 if self._pace.is_over else len(batches) - 1 - index
             if left % between_averages == 0:
                 self._weights.update_average()
@@ -175,15 +143,19 @@ class Trainer:
 
     def _step(self, batch: Ints) -> float:
         """One update, accumulated over the batch's parts. Returns the sum of the rows' losses."""
-        total = 0.0
+        total, course, rank = 0.0, self._course, self._team.place.rank
+        if rank:  # dropout of its own, which needs no state in a checkpoint
+            torch.manual_seed(hash((course.seed, rank, self._at.step)))
         for windows in self._parts(batch):
-            logits = self._runner.logits(self._train.sequences, windows)
-            losses = self._loss(logits, self._targets[windows].to(logits.device))
+            logits = self._runner.logits(course.train.sequences, windows)
+            losses = course.loss(logits, self._targets[windows].to(logits.device))
             loss = (losses * self._emphasis[windows].to(logits.device)).mean()
-            total += self._check_finite(loss.item()) * len(windows)
-            self._accelerator.backward(loss * (len(windows) / len(batch)))
-        dense = [w for w in self._weights.current if w.grad is not None and not w.grad.is_sparse]
-        self._accelerator.clip_grad_norm_(dense, 1.0)
+            rows = len(windows) if rank < len(batch) else 0
+            total += self._check_finite(loss.item()) * rows
+            (loss * (rows / len(batch))).backward()
+        moved = [(w, w.grad) for w in self._weights.current if w.grad is not None]
+        total = self._team.add_up(total, [gradient for _, gradient in moved])
+        torch.nn.utils.clip_grad_norm_([w for w, gradient in moved if not gradient.is_sparse], 1.0)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = group["peak"] * self._schedule.rate_factor(self._pace.reached)
@@ -192,12 +164,12 @@ class Trainer:
         return total
 
     def _score_epoch(self) -> Epoch:
-        at, targets = self._at, self._dev.targets
+        at, course, targets = self._at, self._course, self._course.dev.targets
         with self._weights.averaged():
-            logits = self._runner.score(self._dev.sequences)
-        dev_loss = self._loss(torch.from_numpy(logits), torch.from_numpy(targets)).mean().item()
+            logits = self._runner.score(course.dev.sequences)
+        dev_loss = course.loss(torch.from_numpy(logits), torch.from_numpy(targets)).mean().item()
         self._check_finite(dev_loss)
-        scores = vars(score(self._task.best_outcomes(logits, targets)))
+        scores = vars(score(course.task.best_outcomes(logits, targets)))
         epoch = {
             "epoch": len(at.history) + 1,
             "train_loss": at.loss / at.windows,
@@ -206,7 +178,7 @@ class Trainer:
             "dev_score": scores[self._chooser],
             "seconds": at.seconds,
         }
-        at.history.append(epoch)
+        at.history.append(epoch := self._team.first(epoch))  # so that all stop together
         at.loss = at.seconds = at.windows = 0
         if epoch is self.kept_epoch:
             self._weights.keep_as_best()

@@ -72,6 +72,26 @@ def build_optimizers(network: Network, settings: Training) -> list[optim.Optimiz
     return [*optimizers, optim.AdamW(groups, fused=True)]
 
 
+def load_moments(optimizers: list[optim.Optimizer], saved: list[dict[str, Any]]) -> None:
+    """`saved` is the `state_dict`s, as JSON holds them, of optimisers over the same weights.
+
+    On another kind of device those may have been divided otherwise, but their order is the same.
+    """
+    found = (old["state"].get(str(index)) for old in saved for index in _indices(old))
+    for optimizer in optimizers:
+        own = optimizer.state_dict()
+        own["state"] = {
+            index: moments | {"step": int(moments["step"])}
+            for index in _indices(own)
+            if (moments := next(found))
+        }
+        optimizer.load_state_dict(own)
+
+
+def _indices(state: dict[str, Any]) -> list[int]:
+    return [index for group in state["param_groups"] for index in group["params"]]
+
+
 def _is_worth_sparse(table: Any) -> bool:
     return table.device.type == "cpu" and table.numel() > _LARGE_TABLE
 
@@ -120,9 +140,13 @@ class Weights:
         for weight, value in zip(self.current, weights, strict=True):
             weight.copy_(value)
 
+    @torch.no_grad()
     def _swap(self) -> None:
+        """By value: cuDNN needs a recurrent layer's weights to stay in their one flat block."""
         for mean, weight in zip(self.average, self.current, strict=False):
-            mean.data, weight.data = weight.data, mean.data
+            held = weight.clone()
+            weight.copy_(mean)
+            mean.copy_(held)
 
 
 def _copy(weights: list[Tensor]) -> list[Tensor]:

@@ -1,5 +1,7 @@
 """Running a network on windows of tokens: padding, device, precision and the frozen cache."""
 
+from itertools import chain
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,6 +10,7 @@ from fenlei.arrays import Floats, Ints
 from fenlei.nn.network import Network
 from fenlei.nn.pretrained import PretrainedEmbedder
 from fenlei.text.sequences import Sequences
+from fenlei.training.launch import team
 from fenlei.training.neural.schedule import padded_width
 
 
@@ -19,9 +22,9 @@ class FrozenCache:
         self._room = most_bytes
         self._kept: dict[tuple[int, int], Tensor] = {}
 
-    @property
-    def is_full(self) -> bool:
-        return self._room <= 0
+    def would_keep(self, sequences: Sequences, windows: Ints) -> bool:
+        is_new = ((id(sequences), window) not in self._kept for window in windows.tolist())
+        return self._room > 0 and any(is_new)
 
     def lower(self, sequences: Sequences, windows: Ints, token_ids: Tensor, mask: Tensor) -> Tensor:
         """`embedder.lower` of this batch, which is `sequences.pad(windows)`."""
@@ -71,16 +74,19 @@ class Runner:
         """(texts, labels)."""
         self.network.eval()
         batches = self.scoring_batches(sequences)
-        logits = torch.cat([self.logits(sequences, batch) for batch in batches])
-        return sequences.combine(logits.cpu().numpy()[np.argsort(np.concatenate(batches))])
+        own = [(batch, self.logits(sequences, batch).cpu().numpy()) for batch in batches]
+        windows, logits = map(np.concatenate, zip(*chain(*team().gather(own)), strict=True))
+        return sequences.combine(logits[np.argsort(windows)])
 
     def scoring_batches(self, sequences: Sequences) -> list[Ints]:
-        return list(sequences.by_length(_SCORING_TOKENS))
+        """This process's share of them."""
+        place = team().place
+        return list(sequences.by_length(_SCORING_TOKENS))[place.rank :: place.size]
 
     def refill(self, sequences: Sequences, batches: list[Ints]) -> None:
         """Cache these batches, as a resumed run must: other batches would round differently."""
         for windows in batches:
-            if self._cache and not self._cache.is_full:
+            if self._cache and self._cache.would_keep(sequences, windows):
                 with self._autocast():
                     self._cache.lower(sequences, windows, *self._inputs(sequences, windows))
 

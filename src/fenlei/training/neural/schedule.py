@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -63,11 +64,11 @@ class Pace:
     def is_over(self) -> bool:
         return self.reached >= self.steps
 
-    def move_to(self, step: int) -> int:
-        """Returns how many steps that was."""
+    def move_to(self, step: int, agreed: Callable[[int], int] = int) -> int:
+        """Returns how many steps that was. Processes, whose clocks differ, take the `agreed`."""
         if self.deadline is not None:
             spent = (time.monotonic() - self.started) / max(1e-9, self.deadline - self.started)
-            step = max(step, int(min(1, spent) * self.steps))
+            step = agreed(max(step, int(min(1, spent) * self.steps)))
         before, self.reached = self.reached, step
         return step - before
 
