@@ -18,15 +18,32 @@ class Blend(Scorer):
         self.normalizer = members[0][0].normalizer
         self.units_read = max(scorer.units_read for scorer, _ in members)
         self.is_slow = any(scorer.is_slow for scorer, _ in members)
+        self.is_light = all(scorer.is_light for scorer, _ in members)
         self.batch_texts = 2048 if self.is_slow else Scorer.batch_texts
 
     def logits(self, texts: list[str]) -> Scored:
         (logits, known), rows = self._ask(0, texts), np.arange(len(texts))
         for number, stage in enumerate(self._stages, start=1):
             rows = rows[self._members[0][1].certainty(logits[rows]) < stage.threshold]
+            if not len(rows):
+                break
             answers = self._ask(number, [texts[row] for row in rows.tolist()])
             logits[rows], known[rows] = mix((logits[rows], known[rows]), answers, stage.weight)
         return logits, known
+
+    def glance(self, text: str) -> Floats | None:
+        (scorer, task), *others = self._members
+        if (logits := scorer.glance(text)) is None:
+            return super().glance(text)
+        logits, certainty = task.scaled_one(logits)
+        for (scorer, own), stage in zip(others, self._stages, strict=True):
+            if certainty >= stage.threshold:
+                break
+            if (answer := scorer.glance(text)) is not None:
+                logits = (1 - stage.weight) * logits + stage.weight * own.scaled_one(answer)[0]
+            if stage is not self._stages[-1]:
+                certainty = task.certainty(logits[None])[0]
+        return logits
 
     def hands_on(self, texts: list[str]) -> Bools:
         return self._members[0][1].certainty(self._ask(0, texts)[0]) < self._stages[0].threshold

@@ -1,5 +1,8 @@
 """The linear scorers: one weight for each label and n-gram, and for each word of a lexicon."""
 
+from math import sqrt
+from typing import Any
+
 import numpy as np
 import safetensors.numpy
 
@@ -8,24 +11,39 @@ from fenlei.bundle.manifest import LEXICON, LINEAR, LexicalSpec, LinearSpec
 from fenlei.bundle.storage import Bundle
 from fenlei.inference.scorer import CharacterScorer
 from fenlei.lexicon import Lexicon
-from fenlei.text.dictionary import Dictionary, WordFeaturizer, norms_of
+from fenlei.text.dictionary import COHESION, Dictionary, WordFeaturizer, norms_of
+from fenlei.text.lines import SHORT_CHARACTERS, LineNgrams, LineWords
 from fenlei.text.ngrams import NgramFeaturizer
 from fenlei.text.normalize import SPACE, Characters
 
+_ONES = np.ones(SHORT_CHARACTERS + 1, np.float32)
+_FOLDED_AHEAD = 512
+_MOST_FOLDED_AHEAD = 20_000_000  # numbers in all
+
 
 class LinearScorer(CharacterScorer):
-    is_exact = True
+    is_exact = _reads_lines = True
 
     def __init__(self, bundle: Bundle, spec: LinearSpec | LexicalSpec, threads: int | None) -> None:
         super().__init__(bundle)
         self._arrays = arrays = safetensors.numpy.load(bundle.files[LINEAR])
         self._featurizer = NgramFeaturizer(spec.text, arrays["buckets"])
+        self._line_ngrams = LineNgrams(self._featurizer)
         self._weights = arrays["weights"].astype(np.float32)
         self._bias = arrays["bias"]
 
     def _logits(self, chunk: Characters) -> Floats:
         counts, norms = self._featurizer(chunk)
         return counts @ self._weights / norms[:, None] + self._bias
+
+    def _line_logits(self, line: str, roughly: bool) -> Floats:
+        columns, values = self._line_ngrams.row(line)
+        weights = self._weights.take(columns, 0)
+        if roughly:
+            return values.dot(weights) / sqrt(values.dot(values) or 1) + self._bias
+        # The same sums as a chunk's, in the same order.
+        squares = np.float32(values.dot(values.astype(np.float64)) or 1)
+        return np.add.reduce(weights * values[:, None]) / np.sqrt(squares) + self._bias
 
     def contributions(self, text: Characters, direction: Floats) -> Floats:
         counts, norms = self._featurizer(text)
@@ -57,16 +75,28 @@ class LexicalScorer(LinearScorer):
         # weighted logits, then of their weights and of the squares, which give a text's norm.
         self._folded = np.zeros((1 + len(self._lexicon), self._label_count + 2), np.float32)
         self._is_folded = np.arange(len(self._folded)) == 0
+        self._folded_below, self._line_words = 1, LineWords(self._words.dictionary)
 
     def _logits(self, chunk: Characters) -> Floats:
         from scipy.sparse import csr_array
 
         words, places = self._words.dictionary.longest(chunk)
-        self._fold(words)
+        self._meet(words)
         offsets = places.searchsorted(chunk.offsets).astype(np.int32)
         found = (np.ones(len(words), np.float32), words, offsets)
         sums = csr_array(found, (len(chunk), len(self._folded))) @ self._folded
         return super()._logits(chunk) + sums[:, :-2] / norms_of(*sums[:, -2:].T)[:, None]
+
+    def _line_logits(self, line: str, roughly: bool) -> Floats:
+        self._meet(words := self._line_words.longest(line))
+        terms = self._folded.take(words, 0)
+        if roughly:
+            sums = _ONES[: len(words)].dot(terms)
+            norm: Any = sqrt(sums.item(-1) + COHESION * sums.item(-2) ** 2 or 1)
+        else:
+            sums = np.add.reduce(terms)
+            norm = norms_of(sums[-2:-1], sums[-1:])
+        return super()._line_logits(line, roughly) + sums[:-2] / norm
 
     def contributions(self, text: Characters, direction: Floats) -> Floats:
         numbers, starts, ends = self._words.dictionary.find(text)
@@ -82,13 +112,22 @@ class LexicalScorer(LinearScorer):
     def _terms(self, numbers: Ints) -> Floats:
         weights = self._words.weights[numbers, None]
         return np.hstack(
-            [self._lexicon.vectors(numbers) @ self._head * weights, weights, weights**2]
+            [self._lexicon.projected(numbers, self._head) * weights, weights, weights**2]
         )
+
+    def _meet(self, words: Ints) -> None:
+        """Fold these words. If any is new, fold the next commonest too, so that soon none is."""
+        start, count = self._folded_below, len(self._folded)
+        if start < count and not self._is_folded.take(words).all():
+            stop = min(count, start + _FOLDED_AHEAD * (self._folded.size <= _MOST_FOLDED_AHEAD))
+            self._fold(np.append(words, np.arange(start, stop)))
+            self._folded_below = stop
 
     def _fold(self, words: Ints) -> None:
         """Fill in these rows of `_folded`. Two threads would fill them in alike."""
         if not (is_folded := self._is_folded.take(words)).all():
-            new = np.unique(words[~is_folded])
+            new = np.sort(words[~is_folded])
+            new = new[np.diff(new, prepend=0) > 0]  # `np.unique` is several times slower
             self._fold(prefixes := self._words.dictionary.prefixes[new])
             self._folded[new] = self._terms(new - 1) + self._folded[prefixes]
             self._is_folded[new] = True

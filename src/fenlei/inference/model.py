@@ -1,6 +1,7 @@
 """A trained model, ready to answer."""
 
 from collections.abc import Callable, Iterable
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,9 @@ class Model:
         text whose `familiarity` is below `min_familiarity`. In a hierarchy, a text with no label
         that is sure enough gets the deepest ancestor that is.
         """
+        is_usual = not min_score and threshold is None and not min_familiarity
+        if is_usual and type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
+            return [self.task.predict_one(self.scorer.glance(texts[0]))]
         choice = checked(self, Choice(1, min_score, threshold, min_familiarity))
         return self.task.predict(*if_familiar(self, _checked(texts), choice), choice)
 
@@ -231,10 +235,10 @@ def without_training_weights(model: Model) -> Model:
 
 
 def _checked(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
+    if isinstance(texts, (str, bytes)) or getattr(texts, "ndim", 1) != 1:
         raise DataError("Expected a list of texts. Pass one text as [text], a table as one column.")
     texts = list(texts)
-    if not all(issubclass(kind, str) for kind in set(map(type, texts))):
+    if not all(map(isinstance, texts, repeat(str))):
         index = next(i for i, text in enumerate(texts) if not isinstance(text, str))
         raise DataError(
             f"Text {index} is {texts[index]!r}, not a string. Pass a missing one as ''."

@@ -9,39 +9,42 @@ import numpy as np
 from fenlei.arrays import Bools, Floats
 from fenlei.bundle.manifest import GRAPH, TOKENIZER, VOCABULARY
 from fenlei.bundle.storage import Bundle
+from fenlei.inference.runtime import Graph
 from fenlei.inference.scorer import CharacterScorer
+from fenlei.text.lines import SHORT_CHARACTERS, LineTokens
 from fenlei.text.normalize import Characters
 from fenlei.text.sequences import Sequences
 from fenlei.text.tokens import TokenFeaturizer
 
 # Small batches keep a layer's output in the processor's cache for the next.
 _BATCH_TOKENS = 512
+_UNMASKED = np.ones((1, SHORT_CHARACTERS), bool)
 
 
 class NetworkScorer(CharacterScorer):
     batch_texts = 1024
-    _padded = True
+    _padded = _reads_lines = True
 
     def __init__(self, bundle: Bundle, spec: Any, threads: int | None) -> None:
-        import onnxruntime
-
         super().__init__(bundle)
         self.units_read = spec.text.max_length * spec.text.windows
         self._featurizer = self._read(bundle, spec)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or 0
-        options.log_severity_level = 3
-        options.enable_mem_pattern = False  # it would keep a plan for every shape met
-        self._session = onnxruntime.InferenceSession(
-            bundle.files[GRAPH], options, providers=["CPUExecutionProvider"]
-        )
+        self._graph = Graph(bundle.files[GRAPH], threads)
 
     def _read(self, bundle: Bundle, spec: Any) -> Callable[[Characters], Sequences]:
         self.units_read *= 2 if spec.text.unit == "chinese-words" else 1
-        return TokenFeaturizer(spec.text, json.loads(bundle.files[VOCABULARY]))
+        featurizer = TokenFeaturizer(spec.text, json.loads(bundle.files[VOCABULARY]))
+        self._line_tokens = LineTokens(featurizer)
+        return featurizer
 
     def _logits(self, chunk: Characters) -> Floats:
         return self._run("logits", chunk)
+
+    def _line_logits(self, line: str, roughly: bool) -> Floats:
+        if (ids := self._line_tokens.ids(line)) is None:
+            return super()._line_logits(line, roughly)
+        inputs = {"token_ids": ids, "mask": _UNMASKED[:, : ids.shape[1]]}
+        return self._graph.run("logits", inputs)[0]
 
     def embed(self, texts: list[str]) -> Floats:
         vectors = [
@@ -61,7 +64,7 @@ class NetworkScorer(CharacterScorer):
         sequences = self._featurizer(chunk)
         batches = list(sequences.by_length(_BATCH_TOKENS, padded=self._padded))
         results = [
-            self._session.run([output], {"token_ids": token_ids, "mask": mask})[0]
+            self._graph.run(output, {"token_ids": token_ids, "mask": mask})
             for token_ids, mask in map(sequences.pad, batches)
         ]
         return sequences.combine(np.concatenate(results)[np.argsort(np.concatenate(batches))])
@@ -70,6 +73,7 @@ class NetworkScorer(CharacterScorer):
 class EncoderScorer(NetworkScorer):
     batch_texts = 512
     is_slow = True
+    is_light = _reads_lines = False
     has_met = CharacterScorer.has_met  # its tokenizer spells any word from smaller pieces
 
     def _read(self, bundle: Bundle, spec: Any) -> Callable[[Characters], Sequences]:

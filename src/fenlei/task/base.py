@@ -17,6 +17,7 @@ from fenlei.task.outcomes import Outcomes as Outcomes
 Label = str | tuple[str, ...]
 
 _BALANCE_POWERS = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}
+_READ = np.ones(1, bool)
 
 
 def names_of(label: Label) -> tuple[str, ...]:
@@ -170,6 +171,11 @@ class Task(ABC):
     def certainty(self, scaled: Floats) -> Floats:
         """How sure each text's answer is, from calibrated logits."""
 
+    def scaled_one(self, logits: Floats) -> tuple[Floats, float]:
+        """`scaled` and `certainty` of one text that could be read, from its (labels,)."""
+        scaled = self.scaled(logits[None], _READ)
+        return scaled[0], self.certainty(scaled)[0]
+
     @abstractmethod
     def odds(self, logits: Floats, label: int) -> Floats:
         """One path's calibrated log odds for each text, but for a constant."""
@@ -189,6 +195,19 @@ class Task(ABC):
     @abstractmethod
     def predict(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> list[Any]:
         """The decisions, by name."""
+
+    def predict_one(self, logits: Floats | None) -> Any:
+        """The usual `predict` of one text, from its (labels,), or None if it could not be read."""
+        if logits is None:
+            return self.predict(np.zeros((1, len(self.labels)), np.float32), ~_READ)[0]
+        return self.predict(logits[None], _READ)[0]
+
+    def best_scores(self, logits: Floats, known: Bools, choice: Choice) -> Floats:
+        """The `score` of each of `answers`."""
+        if self.hierarchy:  # it may be an ancestor's
+            return np.array([answer.score for answer in self.answers(logits, known, choice)])
+        # NumPy is slow along short rows, so a label's logits are put side by side.
+        return self.probabilities(np.asfortranarray(logits), known).max(axis=1) * known
 
     @abstractmethod
     def answers(self, logits: Floats, known: Bools, choice: Choice) -> list[Answer]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from math import exp, log
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fenlei.arrays import Bools, Floats, Ints, Targets, softmax
 from fenlei.errors import DataError, SettingsError
@@ -13,6 +16,7 @@ from fenlei.task.choice import USUAL, Choice
 from fenlei.task.outcomes import ABSTAINED, SingleOutcomes
 
 _MOST_LOGITS = 1_000_000
+_MOST_LABELS_IN_PYTHON = 100  # for one text; with more, NumPy is quicker
 _MOST_NOISE = 0.3
 _NOISE_DOUBT = 20  # rows' worth of evidence that there is none
 _MULTIPLES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
@@ -90,6 +94,18 @@ class SingleLabel(Task):
     def certainty(self, scaled: Floats) -> Floats:
         return softmax(scaled).max(axis=1)
 
+    def scaled_one(self, logits: Floats) -> tuple[Floats, float]:
+        if len(logits) > _MOST_LABELS_IN_PYTHON:
+            return super().scaled_one(logits)
+        temperature, noise = self.calibration.temperature, self.calibration.noise
+        adjusted = self.adjusted(logits)
+        top = max(values := adjusted.tolist())
+        odds = [exp((value - top) / temperature) for value in values]
+        share, floor = (1 - noise) / sum(odds), noise / len(odds)
+        if noise:
+            return np.array([log(one * share + floor) for one in odds]), share + floor
+        return adjusted / temperature, share
+
     def odds(self, logits: Floats, label: int) -> Floats:
         scaled = self.adjusted(logits) / self.calibration.temperature
         return scaled[:, label] - np.logaddexp.reduce(np.delete(scaled, label, axis=1), axis=1)
@@ -113,13 +129,21 @@ class SingleLabel(Task):
         return np.where(known, self.adjusted(logits).argmax(axis=1), ABSTAINED)
 
     def predict(self, logits: Floats, known: Bools, choice: Choice = USUAL) -> list[Any]:
-        return np.array([*self.labels, None], object)[self.decide(logits, known, choice)].tolist()
+        return self._names.take(self.decide(logits, known, choice)).tolist()
+
+    def predict_one(self, logits: Floats | None) -> str | None:
+        return None if logits is None else self.labels[self.adjusted(logits).argmax()]
+
+    @cached_property
+    def _names(self) -> NDArray[Any]:
+        """By decision."""
+        return np.array([*self.labels, None], object)
 
     def answers(self, logits: Floats, known: Bools, choice: Choice) -> list[Answer]:
         probabilities = self.probabilities(logits, known)
         order = np.argsort(-probabilities, axis=1, kind="stable")[:, : choice.top_k]
         scores = np.take_along_axis(probabilities, order, axis=1).tolist()
-        names = np.array(self.labels, object)[order].tolist()
+        names = self._names[order].tolist()
         given = self.predict(logits, known, choice)
         return [
             Answer(label, top[0], list(zip(best, top, strict=True)))

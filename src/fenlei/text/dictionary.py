@@ -5,17 +5,17 @@ from typing import Self
 
 import numpy as np
 
-from fenlei.arrays import Floats, Ints, positions_within
+from fenlei.arrays import Floats, Ints
 from fenlei.text.hashing import WORD_SEED, extended, first_hashes, ngram_hashes, word_hashes
 from fenlei.text.normalize import SPACE, Characters
-from fenlei.text.words import letter_runs
+from fenlei.text.words import is_letter, runs_of
 
 LONGEST_WORD = 8  # units
 
 # The mean cosine between the words of one text, by which their sum's length is foreseen.
-_COHESION = 0.03
+COHESION = 0.03
 _BY_LENGTH = np.array([0.35, 1, 1.3])  # a lone character says little, and is often in a word too
-_COMMON = 0xFFFF
+COMMON = 0xFFFF
 _EMPTY = np.uint64(2**64 - 1)
 
 
@@ -49,7 +49,7 @@ class Dictionary:
         self._table = np.full(max(slots[-1], 1 << 32 - self._shift) + 2, _EMPTY)
         self._table[slots] = merged
         # Most units are common characters, whose entries are quicker to find by their codes.
-        codes = np.arange(_COMMON + 1, dtype=np.uint32)
+        codes = np.arange(COMMON + 1, dtype=np.uint32)
         self._by_code = self._look_up(first_hashes(codes, WORD_SEED)) >> 1
         # For each word, the longest other word with which it starts. Both count from 1.
         self.prefixes = np.zeros(len(starts) + 1, np.int32)
@@ -65,21 +65,24 @@ class Dictionary:
         The other words that start there are its `prefixes`.
         """
         units, places = _units(characters.codes)
-        hashes, best = (
-            first_hashes(units[:-1], WORD_SEED),
+        hashes = first_hashes(units[:-1], WORD_SEED)
+        rare = np.flatnonzero(units[:-1] > COMMON)
+        lone, hashes = hashes.take(rare), extended(hashes, units[1:])
+        values, best = (
+            self._look_up(np.append(hashes, lone)),
             self._by_code.take(units[:-1], mode="clip"),
         )
-        rare = np.flatnonzero(units[:-1] > _COMMON)
-        best[rare] = self._look_up(hashes.take(rare)) >> 1
-        hashes, starts = extended(hashes, units[1:]), np.arange(len(best))
-        for size in range(2, LONGEST_WORD + 1):
+        best[rare], values = values[len(best) :] >> 1, values[: len(best)]
+        best = best * (values < 2) | values >> 1
+        starts = longer = np.flatnonzero((values & 1).astype(bool))
+        for size in range(2, LONGEST_WORD):
+            if not len(longer):
+                break
+            hashes = extended(hashes.take(longer), units[size:].take(starts, mode="clip"))
             values = self._look_up(hashes)
             whole, longer = np.flatnonzero(values > 1), np.flatnonzero((values & 1).astype(bool))
             best[starts.take(whole)] = values.take(whole) >> 1
-            if not len(longer):
-                break
             starts = starts.take(longer)
-            hashes = extended(hashes.take(longer), units[size:].take(starts, mode="clip"))
         return best, places
 
     def find(self, characters: Characters) -> tuple[Ints, Ints, Ints]:
@@ -108,13 +111,18 @@ class Dictionary:
         numbers, starts, _ = self.find(characters)
         return numbers, np.arange(len(characters)).repeat(np.diff(characters.offsets)).take(starts)
 
+    def entries(self) -> dict[int, int]:
+        """`_look_up`, as a dict."""
+        hashes, values = np.divmod(self._table[self._table != _EMPTY], 1 << 32)
+        return dict(zip(hashes.tolist(), values.tolist(), strict=True))
+
     def _look_up(self, hashes: Ints) -> Ints:
         """The low half of each hash's entry, or 0."""
         keys = hashes.astype(np.uint64)
         slots = (keys >> self._shift).view(np.int64)
         keys <<= 32
         found = self._table.take(slots)
-        late, step = np.flatnonzero(found < keys), 0
+        late, step = (found < keys).nonzero()[0], 0
         while len(late):
             step += 1
             found[late] = further = self._table[step:].take(slots.take(late))
@@ -160,16 +168,15 @@ class WordFeaturizer:
 
 def norms_of(sums: Floats, squares: Floats) -> Floats:
     """From the sum of each text's words' weights, and that of their squares."""
-    return np.sqrt(np.maximum(squares + _COHESION * sums**2, 1e-6), dtype=np.float32)
+    return np.sqrt(np.maximum(squares + COHESION * sums**2, 1e-6), dtype=np.float32)
 
 
 def _units(codes: Ints) -> tuple[Ints, Ints]:
     """Each unit as one number, and its place among the codes."""
-    starts, ends = letter_runs(codes)
-    units, is_first = codes.copy(), np.ones(len(codes), bool)
+    letter = is_letter(codes)
+    starts, ends = runs_of(letter)
+    units, is_first = codes.copy(), np.append(True, ~(letter[1:] & letter[:-1]))
     if len(starts):
         units[starts] = word_hashes(codes, starts, ends) | 1 << 31  # above any character
-        inner = ends - starts - 1
-        is_first[(starts + 1).repeat(inner) + positions_within(inner)] = False
     places = np.flatnonzero(is_first)
     return units.take(places), places

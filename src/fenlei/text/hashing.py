@@ -9,7 +9,8 @@ from fenlei.arrays import Ints, offsets_of, positions_within
 CHARACTER_SEED = 0x3C6EF372
 WORD_SEED = 0x7F4A7C15
 LENGTH_SEED = 0x51ED270B
-_MULTIPLIER = np.uint32(0x9E3779B1)
+MULTIPLIER = 0x9E3779B1
+_MULTIPLIER = np.uint32(MULTIPLIER)
 
 
 def ngram_hashes(units: Ints, longest: int, seed: int) -> Iterator[Ints]:

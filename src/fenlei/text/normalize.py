@@ -38,6 +38,11 @@ class Characters:
     codes: Ints
     offsets: Ints
 
+    @classmethod
+    def of(cls, line: str) -> Self:
+        """One text, from what `joined` gives."""
+        return cls(np.frombuffer(line.encode("utf-32-le"), "<u4"), np.array([0, len(line) - 1]))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -100,7 +105,12 @@ class Normalizer:
 
     def has_known(self, characters: Characters) -> Bools:
         """Whether each text holds any character that the model has met."""
-        return sum_runs(self._known.take(characters.codes), characters.offsets)
+        codes, offsets = characters.codes, characters.offsets
+        is_filled = offsets[1:] > offsets[:-1]
+        ends = self._known.take(codes.take([offsets[:-1] + 1, offsets[1:] - 1], mode="clip"))
+        if (ends[0] | ends[1] | ~is_filled).all():  # a text's first or last nearly always is one
+            return is_filled
+        return sum_runs(self._known.take(codes), offsets)
 
     def _normalize(self, texts: Sequence[str], lengths: Ints) -> Characters:
         codes = self._translate(texts)

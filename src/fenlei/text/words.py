@@ -1,5 +1,6 @@
 """Where words start and end."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,16 +10,21 @@ from fenlei.text.normalize import SPACE, Characters
 
 # Digits and the scripts that put spaces between words. Fixed ranges, not `str.isalpha`, so that a
 # newer Unicode cannot change a saved model's words.
-_LETTERS = np.zeros(0xD7B1, bool)
-for _first, _last in (
+_RANGES = (
     (0x30, 0x39),
     (0x41, 0x5A),
     (0x61, 0x7A),
     (0xC0, 0xDFF),
     (0x1E00, 0x1FFF),
     (0xAC00, 0xD7AF),
-):
+)
+_LETTERS = np.zeros(0xD7B1, bool)
+for _first, _last in _RANGES:
     _LETTERS[_first : _last + 1] = True
+
+# The same, for a string.
+_LETTER_RUN = "[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in _RANGES) + "]+"
+LETTER_RUN, SPACED_WORD = re.compile(f"({_LETTER_RUN})"), re.compile(f"{_LETTER_RUN}|[^ ]")
 
 
 def is_letter(codes: Ints) -> Bools:
@@ -45,7 +51,10 @@ def spaced_words(characters: Characters) -> tuple[Ints, Ints]:
 
 def letter_runs(codes: Ints) -> tuple[Ints, Ints]:
     """Starts and ends of each run of letters, in codes that start and end with a space."""
-    letter = is_letter(codes)
+    return runs_of(is_letter(codes))
+
+
+def runs_of(letter: Bools) -> tuple[Ints, Ints]:
     edges = np.flatnonzero(letter[1:] != letter[:-1]) + 1
     return edges[::2], edges[1::2]
 
@@ -59,3 +68,9 @@ def chinese_words(characters: Characters) -> tuple[Ints, Ints]:
     starts = ends - lengths
     solid = characters.codes[starts] != SPACE
     return starts[solid], ends[solid]
+
+
+def chinese_words_of(line: str) -> list[str]:
+    import rjieba
+
+    return [word for word in rjieba.cut(line) if word[0] != " "]
