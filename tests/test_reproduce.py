@@ -201,6 +201,13 @@ def test_times_are_compared_with_room_for_noise():
     ]
 
 
+def test_which_absent_label_a_mistake_names_is_no_lead():
+    targets = np.arange(200) % 4
+    runs = ([Run(0, [*own, *targets[3:]], 1, 1, 1, "")] for own in ([4, 4, 4], [4, 5, 6]))
+    found = lead("f1", targets, *runs)
+    assert (found.value, verdict_of(found)) == (0, "within noise")
+
+
 def test_confusion_has_true_labels_in_rows():
     run = Run(0, [0, 1, 1, -1], 1, 1, 1, "")
     assert confusion(np.array([0, 0, 1, 1]), run, 2) == [[1, 1], [0, 1]]

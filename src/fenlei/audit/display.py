@@ -1,6 +1,7 @@
 """A checkup, as a notebook shows it."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from fenlei.audit.findings import Finding
@@ -21,15 +22,19 @@ def checkup_html(
         examples = ([_words(one[key]) for key in keys] for one in finding.examples)
         parts.append(table(keys, examples, words=2))
     doubtful = (
-        [*map(_words, (one.text, one.label, one.suggested)), str(one.row), f"{one.score:.3f}"]
+        [*map(_words, (one.text, one.label, one.suggested)), _place(one), f"{one.score:.3f}"]
         for one in suspects[:_SUSPECTS]
     )
     return card(
         f"{rows:,} rows, {len(labels):,} labels",
         *parts,
-        table(["text", "label", "suggested", "row", "score"], doubtful, words=3),
+        table(["text", "label", "suggested", "where", "score"], doubtful, words=3),
         "" if findings else paragraph("No faults found."),
     )
+
+
+def _place(one: Suspect) -> str:
+    return f"row {one.row}" if one.line is None else f"{PurePath(one.file).name}:{one.line}"
 
 
 def _words(value: Any) -> str:

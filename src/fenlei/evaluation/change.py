@@ -81,7 +81,7 @@ class Change:
         scores = {"accuracy": self.accuracy, "macro-F1": self.macro_f1}
         worse = [one.label for one in self.labels if one.verdict == "worse"]
         found: list[str] = [
-            say("in {} by {:.2f} points", "{} 下降 {:.2f} 个百分点", TERMS[name], -gap.value * 100)
+            say("in {} by {:.2f} points", "{}下降 {:.2f} 个百分点", TERMS[name], -gap.value * 100)
             for name, gap in scores.items()
             if gap.verdict == "worse"
         ]

@@ -31,6 +31,25 @@ _CHINESE = {
     "The gate cannot see a loss on labels that no test row has: {}.": (
         "测试数据中没有这些标签，发布检查看不出它们是否变差：{}。"
     ),
+    "{}: it has no scores, so each answer counts as certain, {}": (
+        "{} 没有得分，所以每个答案都按完全确定计算，与得分和校准有关的数字没有意义。"
+    ),
+    "{}: {}, so each answer counts as certain, {}": (
+        "{} 的得分无法使用（{}），所以每个答案都按完全确定计算，与得分和校准有关的数字没有意义。"
+    ),
+    "{} is both the predictions and the data, {}": (
+        "{} 既是预测文件又是数据，答案可能在和自己比较。请指定真实标签所在的列。"
+    ),
+    "{}: the predictions are taken from {}, and not from {}. To choose, {}": (
+        "{}：预测取自 {} 列，而不是 {}。要指定，请把那一列命名为 predicted_label。"
+    ),
+    "{} also gives {}, which the data lacks, {}": (
+        "{} 还会给出数据中没有的 {}，这些答案算作答错。如果只是叫法不同，请用 rename 指明。"
+    ),
+    "{} gave {} answers that are none of the labels: {}. They count as wrong. {}": (
+        "{} 有 {} 个答案不属于任何标签：{}。它们算作答错。如果只是叫法不同，请用 rename 指明。"
+    ),
+    "The data's labels are taken as {}'s numbers: {}.": "数据的标签被当作 {} 的编号：{}。",
     "{} has lost {}.": "{} 少了标签 {}。",
     "{} has gained {}.": "{} 多了标签 {}。",
 }

@@ -29,7 +29,12 @@ const labelsColumn = (heading, key) => ({
 });
 
 const TEXT = { heading: ["text", "文本"], style: ".text", value: (item) => item.text, show: (item) => quoted(item) };
-const WHERE = { heading: ["where", "位置"], style: ".where", value: where };
+const WHERE = {
+  heading: ["where", "位置"],
+  style: ".where",
+  value: where,
+  show: (item) => where(item).split(/(?=:\d+$)/).map((part) => [element("wbr"), part]), // a line's number stays whole
+};
 const FILE_AND_LINE = [
   { heading: ["file", "文件"], value: (item) => item.file },
   { heading: ["line", "行号"], value: (item) => item.line },
