@@ -12,11 +12,13 @@ from typer.core import TyperCommand
 import fenlei
 from fenlei.cli.options import AsJson, ModelFolder, Threads, reads_data
 from fenlei.cli.terminal import TerminalProgress, one_line
+from fenlei.cores import usable_cores
 from fenlei.data.streams import TextStream
 from fenlei.errors import SettingsError
 from fenlei.inference.model import Model, checked
 from fenlei.prediction.cluster.ray_session import LOCAL
-from fenlei.prediction.output import answer_stream, texts_for, write_answers, written
+from fenlei.prediction.columns import written
+from fenlei.prediction.output import answer_stream, texts_for, write_answers
 from fenlei.tables.writers import json_line, write_json_lines
 from fenlei.task import Answer, Choice
 
@@ -106,7 +108,7 @@ def predict(
         elif as_json:
             write_json_lines(output, (answer.to_dict() for _, _, answer in answered))
         else:
-            write_answers(model, stream, output, choice)
+            write_answers(model, stream, output, choice, cores=threads or usable_cores())
     if output is not None:
         progress.note(f"Wrote {output}")
 

@@ -15,6 +15,7 @@ from fenlei.errors import EmptyPoolError
 from fenlei.files import StrPath
 from fenlei.progress import SILENT, Progress
 from fenlei.tables import limits
+from fenlei.tables.blocks import Block
 from fenlei.tables.columns import Roles, assign_roles
 from fenlei.tables.opening import Frame, TableSource, as_source, is_frame, open_table
 from fenlei.tables.options import ReadOptions
@@ -22,6 +23,7 @@ from fenlei.tables.table import Row, Table, peek
 
 _TEXT_OVERHEAD = 10  # what a text costs beside its characters, in characters
 _CHUNK_TEXTS = 4096
+_BLOCK_CHARACTERS = 32  # for each text of a chunk
 _CHUNK_CHARACTERS = 1_000_000
 
 
@@ -43,6 +45,19 @@ class TextStream:
             while (chunk := self._next_chunk())[0]:
                 yield chunk
                 update()
+
+    def pieces(self) -> Iterator[tuple[list[Row], list[str]] | Block]:
+        """`chunks`, and then the table's blocks in their place, as soon as they can take over."""
+        blocks = self.roles.table.blocks
+        with self.progress.follow("Predicting", self.roles.table.share_read) as update:
+            while (chunk := self._next_chunk())[0]:
+                yield chunk
+                update()
+                if blocks and blocks.can_follow(chunk[0][-1]):
+                    for block in blocks.read(_BLOCK_CHARACTERS * self.size):
+                        yield block
+                        update()
+                    return
 
     def _next_chunk(self) -> tuple[list[Row], list[str]]:
         rows, texts, characters = [], [], 0

@@ -24,7 +24,7 @@ def table_from_grid(name: str, form: str, rows: Iterable[Row], options: ReadOpti
     at = find_header(grid, options)
     if at is None:
         table = Table(name, form, numbered_columns(usual_width(grid)), False, iter(()))
-        table.rows = _even_rows(table, rest, None)
+        table.rows = even_rows(table, rest)
         return table
     header_line, header = filled[at]
     called = header
@@ -41,7 +41,8 @@ def table_from_grid(name: str, form: str, rows: Iterable[Row], options: ReadOpti
         table.remarks.append(f"header on line {header_line}, below a title")
     elif options.header is None and not names.KNOWN.intersection(map(names.key, header)):
         table.remarks.append(f"line {header_line} taken as a header (`header=False` if it is data)")
-    table.rows = _even_rows(table, (row for row in rest if row[0] > header_line), header)
+    table.header = header
+    table.rows = even_rows(table, (row for row in rest if row[0] > header_line))
     return table
 
 
@@ -135,8 +136,8 @@ def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def _even_rows(table: Table, rows: Iterable[Row], header: list[str] | None) -> Iterator[Row]:
-    width = len(table.columns)
+def even_rows(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
+    width, header = len(table.columns), table.header
     for line, cells in rows:
         if is_blank(cells):
             if width == 1:  # in a single column, a blank line is an empty text

@@ -26,6 +26,8 @@ from fenlei.tables.decoding import (
 STDIN = Path("-")
 COMPRESSED_ENDING = r"(?:\.gz|\.bz2|\.xz)?$"
 
+_JOINT = re.compile("(?<![^\\r\\n])\\ufeff")
+_LONE_RETURN = re.compile("\r(?!\n)")
 _UNPACKED_AHEAD = 16_000_000
 _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -37,9 +39,9 @@ Line = tuple[int, str]
 ShareRead = Callable[[], float]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
-    """Read it once, by `lines` or by `read`. `start` is a look at its beginning."""
+    """Read it once, by lines or by `read`. `start` is a look at its beginning."""
 
     name: str
     suffix: str  # in lower case, and without that of the compression
@@ -47,18 +49,30 @@ class Source:
     text: io.TextIOWrapper
     share_read: ShareRead | None  # None for a pipe
     is_guessed: bool = True  # its encoding
+    lines_read: int = 0
 
     def lines(self) -> Iterator[Line]:
         """Numbered from 1, with their line ends."""
-        number = 0
         with _explained(self.name):
             while line := self.text.readline(limits.RECORD_CHARACTERS + 1):
-                number += 1
+                self.lines_read = number = self.lines_read + 1
                 if len(line) > limits.RECORD_CHARACTERS:
                     raise limits.record_too_long(self.name, number)
                 if UNDECODED in line:
                     raise self._undecodable(number, line)
                 yield number, line.removeprefix("\ufeff")  # joined files have a mark at each joint
+
+    def read_lines(self, size: int) -> str:
+        """The next of `lines` as one string, about `size` characters of them."""
+        with _explained(self.name):
+            text = self.text.read(size) + self.text.readline(limits.RECORD_CHARACTERS + 1)
+        if UNDECODED in text:
+            raise self._undecodable(self.lines_read + 1, text)
+        self.lines_read += _line_ends(text) + (not text.endswith(("\n", "\r")))
+        before_last = max(text.rfind("\n", 0, size), text.rfind("\r", 0, size))
+        if len(text) - 1 - before_last > limits.RECORD_CHARACTERS:
+            raise limits.record_too_long(self.name, self.lines_read)
+        return _JOINT.sub("", text) if "\ufeff" in text else text
 
     def read(self, size: int, line: int = 1) -> str:
         """The next characters, which start on `line`."""
@@ -70,12 +84,17 @@ class Source:
 
     def _undecodable(self, line: int, text: str) -> DataError:
         before, _, after = text.partition(UNDECODED)
-        line += before.count("\n")
+        line += _line_ends(before)
         other = ", or name the file's `encoding=` if it is another" * self.is_guessed
         return DataError(
             f"{self.name}, line {line}: holds bytes that are not {self.text.encoding} text, "
             f"starting with the byte 0x{after[:2]}. Mend the line{other}."
         )
+
+
+def _line_ends(text: str) -> int:
+    lone = len(_LONE_RETURN.findall(text)) if "\r" in text else 0
+    return text.count("\n") + lone
 
 
 @contextmanager

@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fenlei.errors import DataError
+
+if TYPE_CHECKING:
+    from fenlei.tables.blocks import Blocks
 
 _HEAD_ROWS = 1000
 _HEAD_CHARACTERS = 2_000_000
@@ -22,6 +25,7 @@ ABSENT: Any = _Absent.CELL
 
 Row = tuple[int, list[Any]]  # the line on which it starts, and one cell per column
 Record = tuple[int, dict[str, Any]]  # the same, with its cells by name
+Columns = list[list[str]]  # the cells of some rows, column by column
 Item = TypeVar("Item")
 
 
@@ -54,6 +58,9 @@ class Table:
     is_finished: bool = False  # whether the format knows that an empty list answers "no label"
     sheet: str | None = None  # in a workbook, where a row's line is its number in this sheet
     header_line: int | None = None  # the last line of the header
+    header: list[str] | None = None  # that line's cells
+    # A quicker way to its later rows, where there is one. A copy of the table does not have it.
+    blocks: "Blocks | None" = field(default=None, init=False)
 
     def fault(self, line: int, message: str) -> DataError:
         return DataError(f"{place_of(self.name, line)}: {message}")

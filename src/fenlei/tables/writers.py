@@ -14,10 +14,10 @@ from fenlei.tables.table import ABSENT, cell_text
 
 Record = dict[str, Any]
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
-_ENDINGS = (*_DELIMITERS, *_JSON_LINES, ".xlsx", ".parquet")
-_FORMULA = re.compile(r"\s*[=+\-@]")
+_ENDINGS = (*DELIMITERS, *_JSON_LINES, ".xlsx", ".parquet")
+FORMULA = re.compile(r"\s*[=+\-@]")
 # These start as a formula does, but have nothing to compute: bare signs, or one signed amount.
 _HARMLESS = re.compile(
     r"[\s=+\-@/]*|\s*[+-][$¥￥€£]?\.?\d[\d,.]*([eE][+-]?\d+)?[%％‰°℃]?[^\W\d]*\s*"
@@ -65,20 +65,24 @@ def write_table(
         else:
             # Excel takes a CSV for UTF-8 only if it starts with a byte-order mark.
             with _open(staged, "utf-8-sig" if suffix == ".csv" else "utf-8") as file:
-                writer = csv.writer(file, delimiter=_DELIMITERS[suffix])
-                writer.writerows(map(_inert, row) for row in chain([columns], rows))
+                writer = csv.writer(file, delimiter=DELIMITERS[suffix])
+                writer.writerows(map(inert, row) for row in chain([columns], rows))
 
 
 def _rows(path: Path, columns: Sequence[str], records: Iterable[Record]) -> Iterator[Sequence[Any]]:
     known = set(columns)
     for record in records:
         if not known.issuperset(record):
-            warn(
-                f"{path}: has no column for {some(record.keys() - known)}, which the input "
-                "first has far down. Write .jsonl to keep it."
-            )
+            warn_of_late_columns(path, record.keys() - known)
             known.update(record)
         yield [record.get(name) for name in columns]
+
+
+def warn_of_late_columns(path: Path, names: Iterable[str]) -> None:
+    warn(
+        f"{path}: has no column for {some(names)}, which the input first has far down. Write "
+        ".jsonl to keep it."
+    )
 
 
 def write_json_lines(path: Path, records: Iterable[Record]) -> None:
@@ -99,7 +103,7 @@ def _open(path: Path, encoding: str) -> TextIO:
     return path.open("w", encoding=encoding, errors="backslashreplace", newline="")
 
 
-def _inert(cell: Any) -> str:
+def inert(cell: Any) -> str:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     text = cell_text(cell)
-    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+    return f"'{text}" if FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text

@@ -2,12 +2,14 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from fenlei.errors import DataError
 from fenlei.tables import limits
-from fenlei.tables.grid import find_header, is_blank, table_from_grid, usual_width
+from fenlei.tables.blocks import Blocks, Layout
+from fenlei.tables.grid import even_rows, find_header, is_blank, table_from_grid, usual_width
 from fenlei.tables.options import ReadOptions
 from fenlei.tables.source import Line, Source
 from fenlei.tables.table import Row, Table, numbered_columns, peek
@@ -29,13 +31,23 @@ def read_delimited(source: Source, options: ReadOptions, labelled: bool) -> Tabl
     delimiter = delimiter or _find_delimiter(head, source.suffix, options, labelled)
     if delimiter is None:
         return _one_column(source, lines, options)
+    form = _FORMS.get(delimiter, f"columns split by {delimiter!r}")
     if delimiter in _UNQUOTED or len(delimiter) > 1:
         rows = _loose_rows(lines, delimiter, head, options)
-    else:
-        is_padded = all(f"{delimiter} " in text for _, text in head if text.strip())
-        rows = _csv_rows(source.name, lines, delimiter, is_padded)
-    form = _FORMS.get(delimiter, f"columns split by {delimiter!r}")
-    return table_from_grid(source.name, form, rows, options)
+        return table_from_grid(source.name, form, rows, options)
+    is_padded = all(f"{delimiter} " in text for _, text in head if text.strip())
+    parse = partial(_csv_rows, source.name, delimiter=delimiter, is_padded=is_padded)
+    table = table_from_grid(source.name, form, parse(lines), options)
+    if not is_padded and delimiter in _QUOTED and len(table.columns) > 1:
+        _offer_blocks(table, source, delimiter, parse)
+    return table
+
+
+def _offer_blocks(
+    table: Table, source: Source, delimiter: str, parse: Callable[[Iterator[Line]], Iterator[Row]]
+) -> None:
+    layout = Layout(delimiter, len(table.columns), table.header[0] if table.header else None)
+    table.blocks = Blocks(source, layout, lambda lines: even_rows(table, parse(lines)))
 
 
 def _find_delimiter(
@@ -75,14 +87,21 @@ def _rough_grid(head: list[Line], delimiter: str) -> list[list[str]]:
 
 
 def _one_column(source: Source, lines: Iterator[Line], options: ReadOptions) -> Table:
-    rows: Iterator[Row]
+    def joined(lines: Iterator[Line]) -> Iterator[Row]:
+        return ((line, [",".join(cells)]) for line, cells in _csv_rows(source.name, lines, ","))
+
+    def plain(lines: Iterator[Line]) -> Iterator[Row]:
+        return ((line, [text.rstrip("\r\n")]) for line, text in lines)
+
     if source.suffix == ".csv":
-        rows = ((line, [",".join(cells)]) for line, cells in _csv_rows(source.name, lines, ","))
+        table = table_from_grid(source.name, "one column", joined(lines), options)
+        _offer_blocks(table, source, ",", joined)
+    elif source.suffix == ".tsv" or options.header or options.named_columns:
+        table = table_from_grid(source.name, "one column", plain(lines), options)
     else:
-        rows = ((line, [text.rstrip("\r\n")]) for line, text in lines)
-    if source.suffix in (".csv", ".tsv") or options.header or options.named_columns:
-        return table_from_grid(source.name, "one column", rows, options)
-    return Table(source.name, "plain lines", numbered_columns(1), False, rows)
+        table = Table(source.name, "plain lines", numbered_columns(1), False, plain(lines))
+        table.blocks = Blocks(source, Layout(), plain)
+    return table
 
 
 def _csv_rows(

@@ -1,0 +1,62 @@
+"""The columns that a model's answers add to a table."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fenlei.arrays import Floats
+from fenlei.inference.model import Model, if_familiar
+from fenlei.tables.table import cell_text
+from fenlei.task import Answer, Choice
+
+Listener = Callable[[list[Answer]], None]  # hears each chunk's answers
+
+
+class AnswerColumns:
+    """`holds_lists` says whether a cell can hold several labels, or needs them joined."""
+
+    def __init__(self, model: Model, choice: Choice, *, holds_lists: bool) -> None:
+        name, example = model.task.answer_column
+        self._model, self._choice, self._are_several = model, choice, isinstance(example, list)
+        self._as_list = holds_lists and self._are_several
+        # Each added column, with a value of its type.
+        self.added: dict[str, Any] = {name: example if holds_lists else "", "score": 0.0}
+        for rank in range(2, min(choice.top_k, len(model.labels)) + 1):
+            self.added |= {f"label_{rank}": "", f"score_{rank}": 0.0}
+        self._ranked = list(self.added)
+        if choice.top_k > 1 and self._are_several:  # the labels given may lack the best
+            self.added["best_label"] = ""
+
+    def cells(self, answer: Answer) -> dict[str, Any]:
+        given = answer.labels if self._as_list else written(self._model, answer)
+        ranked = [(given, answer.score), *answer.top[1:]]
+        values = [value for label, score in ranked for value in (label, round(score, 6))]
+        cells = dict(zip(self._ranked, values, strict=False))
+        if answer.top and "best_label" in self.added:
+            cells["best_label"] = answer.top[0][0]
+        return cells
+
+    def of(self, texts: list[str], listener: Listener | None) -> list[list[str] | Floats]:
+        """Whole columns, as text or as probabilities; without an `Answer` for each, if it can."""
+        task, choice = self._model.task, self._choice
+        scored = if_familiar(self._model, texts, choice)
+        if listener or len(self.added) > 2:
+            answers = task.answers(*scored, choice)
+            if listener:
+                listener(answers)
+            rows = list(map(self.cells, answers))
+            return [[cell_text(row.get(name)) for row in rows] for name in self.added]
+        given = task.predict(*scored, choice)
+        if self._are_several:
+            given = list(map(_separator(self._model).join, given))
+        return [[label or "" for label in given], task.best_scores(*scored, choice)]
+
+
+def written(model: Model, answer: Answer) -> str | None:
+    """An answer in one cell, with several labels joined as they were in the training data."""
+    if answer.labels is None:
+        return answer.label
+    return _separator(model).join(answer.labels)
+
+
+def _separator(model: Model) -> str:
+    return model.manifest.data.label_separator or "|"

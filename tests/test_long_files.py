@@ -1,0 +1,142 @@
+"""A long file is read in blocks and written by columns, which must change no byte of the output."""
+
+import os
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from corpus import TEST, as_csv
+from hypothesis import Phase, example, given, settings
+from hypothesis import strategies as st
+
+import fenlei
+from fenlei.prediction.columns import AnswerColumns
+from fenlei.prediction.output import answer_stream, texts_for, write_answers
+from fenlei.prediction.processes import in_order
+from fenlei.progress import SILENT
+from fenlei.tables import limits
+from fenlei.tables.blocks import Block, Layout
+from fenlei.tables.copies import write_copy
+from fenlei.tables.formats.delimited_columns import lines_of
+from fenlei.task import Choice
+
+HEADS = {
+    "in.csv": "id,text\n" + "".join(f"{n},{text}\n" for n, text in enumerate(TEST[0][:12])),
+    "one.csv": "text\n" + "主队夺冠\n" * 12,
+    "two.csv": "title;content\n" + "主队夺冠;股市大涨\n" * 12,
+    "in.txt": "主队夺冠\n" * 12,
+}
+CELL = st.lists(st.sampled_from([*'股涨,;"\r\n\t =-@1\0\1\ufeff', "主队夺冠"]), max_size=4).map(
+    "".join
+)
+NOISE = st.sampled_from(
+    ["", " ", ",", "id,text", "text", "1,2,3", '1,a"b', '"', '1,"a"b', "\udcff"]
+)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_heads():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fenlei.tables.table._HEAD_ROWS", 10)
+        patch.setattr("fenlei.data.streams._BLOCK_CHARACTERS", 5)
+        yield
+
+
+def by_rows(model, stream, output, choice):
+    columns = AnswerColumns(model, choice, holds_lists=False)
+    rows = ((row, columns.cells(answer)) for row, _, answer in answer_stream(model, stream, choice))
+    write_copy(output, stream.roles, columns.added, rows, prefix="")
+
+
+def outcome(write, model, source, ending="csv", **choice):
+    output = source.with_name(f"out.{ending}")
+    with warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always", fenlei.FenleiWarning)
+        try:
+            with texts_for(model, source, {"encoding": "utf-8"}, SILENT) as stream:
+                write(model, replace(stream, size=4), output, Choice(**choice))
+        except fenlei.FenleiError as error:
+            return str(error)
+    return output.read_bytes(), [str(one.message) for one in heard]
+
+
+@st.composite
+def files(draw):
+    name = draw(st.sampled_from(list(HEADS)))
+    mark, width = ";" if name == "two.csv" else ",", 1 if name == "one.csv" else 2
+    cells = st.one_of(CELL.map(lambda cell: '"' + cell.replace('"', '""') + '"'), st.just("涨"))
+    rows = st.lists(cells, min_size=width, max_size=width).map(mark.join)
+    lines = draw(st.lists(rows, max_size=12))
+    lines.insert(draw(st.integers(0, len(lines))), draw(st.one_of(rows, NOISE)))
+    end = draw(st.sampled_from(["\n", "\r\n", "\r", "\n\ufeff"]))
+    return name, HEADS[name] + end.join(lines) + draw(st.sampled_from(["", "\n"]))
+
+
+@settings(max_examples=80, phases=[Phase.explicit, Phase.generate])
+@given(files(), st.sampled_from(["csv", "tsv"]))
+@example(
+    ("in.csv", HEADS["in.csv"] + '1,"涨\r\n' + "跌\n" * 30 + '"\r\n2,涨\r\nid,text\n3,,4'), "csv"
+)
+def test_blocks_give_what_rows_give(ngram, tmp_path_factory, file, ending):
+    source = tmp_path_factory.getbasetemp() / file[0]
+    source.write_bytes(file[1].encode(errors="surrogateescape"))
+    assert outcome(write_answers, ngram, source, ending) == outcome(by_rows, ngram, source, ending)
+
+
+def test_an_ordinary_file_is_read_in_blocks(ngram, tmp_path):
+    rows = [[str(n), f'{text},"\n'] if n % 3 else [str(n), text] for n, text in enumerate(TEST[0])]
+    (source := tmp_path / "in.csv").write_bytes(as_csv([["id", "text"], *rows]).encode())
+    with texts_for(ngram, source, {}, SILENT) as stream:
+        blocks = [piece for piece in replace(stream, size=4).pieces() if isinstance(piece, Block)]
+    found = [
+        list(row) for one in blocks for row in zip(*Layout(",", 2).columns(one.text), strict=True)
+    ]
+    assert len(found) > len(rows) - 30 and found == rows[-len(found) :]
+
+
+def test_a_line_past_the_limit_is_refused_in_a_block_too(ngram, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_CHARACTERS", 50)
+    (source := tmp_path / "in.txt").write_text("涨\n" * 40 + "涨" * 50 + "\n涨\n", "utf-8")
+    assert "line 41: longer than the limit" in outcome(write_answers, ngram, source)
+
+
+@pytest.mark.parametrize("choice", [{}, {"top_k": 3}, {"min_score": 0.9}])
+@pytest.mark.parametrize("name", ["ngram", "multilabel"])
+def test_every_choice_gives_the_same_columns(tmp_path, name, choice):
+    model = fenlei.load(Path(__file__).parent / "fixtures" / "format-1" / name)
+    (source := tmp_path / "in.txt").write_text("\n".join([*TEST[0][:40], "", "😃"]), "utf-8")
+    wanted = outcome(by_rows, model, source, **choice)
+    assert (
+        outcome(write_answers, model, source, **choice) == wanted and wanted[0].count(b"\n") == 43
+    )
+
+
+def test_scores_are_written_as_python_writes_them():
+    scores = np.append(np.random.default_rng(0).random(500) ** 9, [0, 1, 0.5, 0.9999996, 1e-6])
+    lines = lines_of([[""] * len(scores), scores], ",").decode().split()
+    assert lines == [f",{round(score, 6)}" for score in scores.tolist()]
+
+
+def test_several_processes_write_the_same_file(cli, ngram_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("fenlei.inference.scorer.Scorer.batch_texts", 32)
+    monkeypatch.setattr("fenlei.prediction.processes._ITEMS_ALONE", 2)
+    rows = [["id", "text"], *enumerate(TEST[0] * 3), [], ["id", "text"], [7, "涨"]]
+    Path("in.csv").write_bytes(as_csv(rows).encode())
+    for threads in (1, 2):
+        flags = ("--input", "in.csv", "--output", f"{threads}.csv", "--threads", threads)
+        assert (
+            f"line {len(rows) - 1}: repeats the header" in cli("predict", ngram_folder, *flags).err
+        )
+    assert Path("1.csv").read_bytes() == Path("2.csv").read_bytes()
+    assert Path("2.csv").read_bytes().count(b"\n") == len(rows) - 2
+
+
+def _dies():
+    return os._exit
+
+
+def test_a_process_that_dies_is_reported():
+    with pytest.raises(fenlei.FenleiError, match=r"killed.*threads=1"):
+        list(in_order(str, range(100), 2, _dies))
