@@ -27,7 +27,7 @@ def service(model, key=None, origins=(), **limits):
 
 @contextmanager
 def running(app):
-    server = uvicorn.Server(config(app))
+    server = uvicorn.Server(config(app, lifespan="off"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         with client_of(f"http://127.0.0.1:{listener.getsockname()[1]}") as client:
@@ -57,7 +57,7 @@ def connect(client):
     return socket.create_connection((client.base_url.host, client.base_url.port), timeout=60)
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline

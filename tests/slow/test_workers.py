@@ -131,6 +131,21 @@ def test_a_new_worker_serves_the_same_version_and_none_outlives_the_parent(tmp_p
             connect(client)
 
 
+def test_ctrl_c_reaches_every_process_and_the_accepted_request_is_still_answered():
+    with command(SAVED / "ngram", "--workers", 2) as (process, client):
+        served_by_each(process, client)
+        with connect(client) as line:
+            line.sendall(b"POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 14\r\n\r\n")
+            assert line.recv(100).startswith(b"HTTP/1.1 100")
+            workers = workers_of(process)
+            for one in (*workers, process):
+                one.send_signal(signal.SIGINT)
+            until(lambda: any(map(has_ended, workers)))  # the idle one
+            line.sendall(b'{"inputs": ""}')
+            assert line.recv(100).startswith(b"HTTP/1.1 200")
+        assert (process.wait(60), process.stdout.read()) == (0, "")
+
+
 def test_closing_its_terminal_still_stops_it():
     terminal, line = pty.openpty()
     words = [sys.executable, "-m", "fenlei", "serve", SAVED / "ngram", "--port", "0"]

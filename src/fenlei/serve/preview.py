@@ -24,7 +24,7 @@ def preview(model: Model, path: Path, reading: Mapping[str, Any], progress: Prog
     """Every row is read. A fault in them comes with the first rows, as they show how to mend it."""
     options = reading_like(model.manifest.data, model.task, ReadOptions.of(reading))
     with open_table(path, options, labelled=False) as table:
-        found = _outline(path, table)
+        found = _outline(path, table, options.encoding)
         try:
             first = []
             for line, cells in islice(table.rows, _SHOWN_ROWS):
@@ -48,8 +48,8 @@ def preview(model: Model, path: Path, reading: Mapping[str, Any], progress: Prog
     return found
 
 
-def _outline(path: Path, table: Table) -> Preview:
-    sheets = _sheets(path) if table.form.startswith("sheet ") else []
+def _outline(path: Path, table: Table, encoding: str | None) -> Preview:
+    sheets = _sheets(path, encoding) if table.form.startswith("sheet ") else []
     names_its_own = table.is_named and table.header_line is None
     return Preview(
         is_text=not (sheets or table.types),
@@ -59,12 +59,14 @@ def _outline(path: Path, table: Table) -> Preview:
     )
 
 
-def _sheets(path: Path) -> list[str]:
+def _sheets(path: Path, encoding: str | None) -> list[str]:
     """Of a workbook that the reader has already passed; none for those inside an archive."""
     if first_bytes(path).startswith(b"\xd0\xcf\x11\xe0"):
         import xlrd
 
-        with xlrd.open_workbook(path, logfile=io.StringIO(), on_demand=True) as old:
+        with xlrd.open_workbook(
+            path, logfile=io.StringIO(), encoding_override=encoding, on_demand=True
+        ) as old:
             return list(old.sheet_names())
     if entered(path) != path:
         return []

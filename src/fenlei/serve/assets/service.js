@@ -4,7 +4,7 @@ import { say } from "./language.js";
 import { ask, hasKey, keepKey } from "./requests.js";
 
 export let model;
-let unlocking, whyKey;
+let unlocking, whyKey, keysGiven = 0;
 
 export function drawService() {
   if (model) $("model").textContent = say("model", { recipe: model.recipe, count: model.labels.length });
@@ -19,6 +19,7 @@ function unlock() {
     $("lock").onsubmit = (event) => {
       event.preventDefault();
       keepKey($("key").value);
+      keysGiven++;
       unlocking = null;
       drawService();
       resolve();
@@ -30,11 +31,12 @@ function unlock() {
 export async function withKey(request) {
   for (;;) {
     await unlocking;
+    const sentWith = keysGiven;
     try {
       return await request();
     } catch (error) {
       if (error.status !== 401) throw error;
-      if (unlocking) continue;
+      if (unlocking || sentWith !== keysGiven) continue; // a late refusal says nothing of a newer key
       unlocking = unlock();
       drawService();
       $("key").select();
