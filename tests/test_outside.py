@@ -198,10 +198,12 @@ def test_a_fasttext_model_answers_as_in_fasttext(cli, monkeypatch, unit, loss):
     theirs.save_model("ft.bin")
     best, scores = theirs.predict([" ".join(cut(text)) for text in TEST[0]])
     found = open_model("ft.bin").predict_proba([*TEST[0], "球\n队\ud83d"])[:-1]
-    assert np.isclose(found.max(axis=1), np.ravel(scores), atol=1e-3).mean() > 0.9
-    own = accuracy([one[0].removeprefix("__label__") for one in best], TEST[1])
-    run = cli("evaluate", "ft.bin", "held.csv", "--json")
-    assert own > 0.5 and json.loads(run.out)["accuracy"] == pytest.approx(own, abs=0.02)
+    assert np.isclose(found.max(axis=1), np.ravel(scores), atol=1e-3).all()
+    best = [one[0].removeprefix("__label__") for one in best]
+    own = accuracy(best, TEST[1])
+    table("theirs.csv", zip(TEST[0], best, strict=True))
+    run = cli("evaluate", "ft.bin", "theirs.csv", "--json")
+    assert own > 0.5 and json.loads(run.out)["accuracy"] == 1
     write(Path("cut.bin"), Path("ft.bin").read_bytes()[:-40])
     assert cli("evaluate", "cut.bin", "held.csv").refused("cut short")
     monkeypatch.setitem(sys.modules, "fasttext", None)

@@ -59,6 +59,7 @@ class FastText(Source):
             # Under NumPy 2 the wrapper fails on one text, and garbles the probabilities of a list.
             for probability, name in self._model.f.predict(line, -1, 0.0, "replace"):
                 row[self._numbers[name]] = probability
+        found *= 1 + 1e-9 * np.arange(len(self.labels))  # fastText gives a tie to the later label
         return Replies(self.labels, found, are_worded(texts))
 
     def describe(self) -> str:

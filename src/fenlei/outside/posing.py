@@ -72,11 +72,11 @@ def _posed(
         )
     changed = [f"{old} as {spelling(old)}" for old in source.labels if spelling(old) != old]
     progress.note(f"{source.name}: {source.describe()}" + f"; {some(changed)}" * bool(changed))
-    task = question.task
-    is_multilabel = source.is_multilabel
-    if task is not None:
+    is_multilabel, hierarchy = source.is_multilabel, None
+    if task := question.task:
+        hierarchy = task.hierarchy
         is_multilabel = not task.is_exclusive or (is_multilabel and not source.can_pick_one)
-    own = task_over([*labels], is_multilabel=is_multilabel, hierarchy=task and task.hierarchy)
+    own = task_over([*labels], is_multilabel=is_multilabel, hierarchy=hierarchy)
     return OutsideModel(source, own, spelling), cautions
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
@@ -79,16 +80,17 @@ def distill(
         options = reading_for([teacher], options)
         given = None if data is None else as_splits(data, options, progress)
         apart = vars(given).values() if given else ()
-        pool = read_pool(
-            [unlabeled], apart, beside(given.train, options) if given else options, progress
-        )
-        named = [renames.get(name, name) for name in checked_labels(labels)] if labels else []
+        how = beside(given.train, options) if given else options
+        read = partial(read_pool, [unlabeled], apart, how, progress)
+        pool = [] if is_local(teacher) else read()  # a file or function must answer it first
+        named = [] if labels is None else [renames.get(n, n) for n in checked_labels(labels)]
         question = (
             Question.of(given.train, options) if given else Question([], named, None, options)
         )
         question = replace(question, texts=pool, file="", is_closed=True)
         (teacher,), _ = posed([teacher], question, renames, progress)
         splits = given and teachers_splits(given, teacher, seed, progress)
+        pool = pool or read()
         empty = Splits(Dataset([], []))
         task = with_hierarchy(teacher.task, options.hierarchy).over(teacher.labels)
         job = Job.of(run, recipe, task, (given or empty).train, splits or empty)
