@@ -163,8 +163,7 @@ def test_scores_that_are_all_alike_give_one_step():
 def test_curves_say_when_they_are_of_one_member(report, page):
     fixtures = Path(__file__).parent / "fixtures" / "format-1"
     report(fixtures / "blend", TEST)
-    members = [one.manifest.recipe for one in fenlei.load(fixtures / "blend").bundle.members()]
-    assert page.inner_text(".learning h2") == f"Learning curves of {members[1]}"
+    assert page.inner_text(".learning h2") == "Learning curves of member 2 of 2"
     assert "of one member alone" in page.inner_text(".learning")
     report(fixtures / "textcnn", TEST)
     assert "member" not in page.inner_text(".learning")

@@ -86,8 +86,9 @@ def _speed_ratio(model: "Standing", rival: "Standing") -> float | None:
 
 def _cost(model: "Standing", rival: "Standing") -> str:
     if (ratio := _speed_ratio(model, rival)) is None:
-        unknown = rival if model.texts_per_second else model
-        return say("The speed of {} was not measured.", "没有测量 {} 的速度。", unknown.name)
+        return say(
+            "Its speed against {} was not measured.", "没有测量它与 {} 的速度差别。", rival.name
+        )
     values = model.name, rival.name, f"{float(f'{max(ratio, 1 / ratio):.2g}'):,g}"
     if ratio > _NOTICEABLE:
         return say("{0} is {2} times as fast as {1}.", "{0} 的速度是 {1} 的 {2} 倍。", *values)

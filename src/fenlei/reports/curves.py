@@ -1,7 +1,6 @@
 """The charts of a model's report."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -68,27 +67,18 @@ def precision_by_share(confidence: Floats, is_right: Bools, chosen: Threshold | 
     )
 
 
-@dataclass(frozen=True)
-class Learning:
-    """The curves of a model, or of one member of a blend; none if it had no epochs."""
+def learning(bundle: Bundle) -> list[list[Chart]]:
+    """The curves of a model, or of each member of a blend; none for one that had no epochs.
 
-    recipe: str
-    charts: list[Chart]
-
-
-def learning(bundle: Bundle) -> Iterator[Learning]:
-    """A blend has no training of its own: the history in its manifest is its last member's."""
+    A blend has no training of its own: the history in its manifest is its last member's.
+    """
     if members := bundle.members():
-        yield from (one for member in members for one in learning(member))
-        return
-    charts = []
-    if history := bundle.manifest.history:
-        losses = {say("train", "训练集"): "train_loss", say("dev", "验证集"): "dev_loss"}
-        charts = [
-            _by_epoch(history, say("dev accuracy", "验证集准确率"), {"": "dev_accuracy"}),
-            _by_epoch(history, say("loss", "损失"), losses),
-        ]
-    yield Learning(bundle.manifest.recipe, charts)
+        return [charts for member in members for charts in learning(member)]
+    if not (history := bundle.manifest.history):
+        return [[]]
+    losses = {say("train", "训练集"): "train_loss", say("dev", "验证集"): "dev_loss"}
+    accuracy = _by_epoch(history, say("dev accuracy", "验证集准确率"), {"": "dev_accuracy"})
+    return [[accuracy, _by_epoch(history, say("loss", "损失"), losses)]]
 
 
 def _by_epoch(history: Sequence[Mapping[str, float]], title: str, keys: Mapping[str, str]) -> Chart:

@@ -44,7 +44,7 @@ def write_evaluation(
         precision=curves.precision_by_share(*claims, scores.threshold),
         reliability=curves.reliability(*claims),
         length=curves.by_length(np.array(list(map(len, data.texts))), is_right),
-        members=list(curves.learning(model.bundle)),
+        members=curves.learning(model.bundle),
     )
 
 

@@ -16,7 +16,7 @@ from fenlei.reports import formats
 from fenlei.reports.charts import fitted
 from fenlei.reports.comparison import changed_texts, speed_chart
 from fenlei.reports.notes import note
-from fenlei.task.phrases import TERMS, Phrase, chinese_of, joined, say
+from fenlei.task.phrases import TERMS, Phrase, chinese_of, say
 
 
 def _twin(words: str, attribute: str = "data-zh") -> str:
@@ -52,9 +52,7 @@ _TEMPLATES.filters |= {
     "fitted": fitted,
 }
 _TEMPLATES.tests["phrase"] = lambda value: isinstance(value, Phrase)
-_TEMPLATES.globals.update(
-    say=say, joined=joined, terms=TERMS, twin=_twin, english=str, inline=_inline
-)
+_TEMPLATES.globals.update(say=say, terms=TERMS, twin=_twin, english=str, inline=_inline)
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
