@@ -12,7 +12,6 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -100,7 +99,7 @@ def suspects(data: Path, work: Path) -> Figures:
 
 def scale(data: Path, work: Path) -> Figures:
     titles = data / "thucnews-titles"
-    base, checking = train(titles, work / "m"), run(*FENLEI, "check", titles)
+    base = train(titles, work / "m")
     rows, rng = read(titles).train, np.random.default_rng(0)
     by_label = defaultdict(list)
     for text, label in zip(rows.texts, rows.labels, strict=True):
@@ -112,23 +111,8 @@ def scale(data: Path, work: Path) -> Figures:
         for first, other in zip(texts, rng.permutation(len(texts)), strict=True)
     )
     large = train(write_rows(work / "large.tsv", spliced), work / "large")
-    peaks = []
-    for count in (500_000, 5_000_000):
-        with (work / "in.txt").open("w", encoding="utf-8") as file:
-            file.writelines(f"{text}\n" for text in islice(cycle(rows.texts), count))
-        flags = ("--input", work / "in.txt", "--output", work / "out.csv")
-        peaks.append(run(*FENLEI, "predict", work / "m", *flags))
-
-    def beside(usage: Usage) -> str:
-        return f"{usage.seconds:.0f} s, {usage.seconds / base.seconds:.1f}×; {usage.peak_mb:,} MB"
-
-    return {
-        "`check` on `thucnews-titles`, against training `ngram`": beside(checking),
-        "Training `ngram` on ten times the rows (spliced headlines), against once": beside(large),
-        "`predict` to CSV on 500,000 lines, and on 5,000,000": (
-            "; ".join(f"{usage.seconds:.0f} s, {usage.peak_mb} MB" for usage in peaks)
-        ),
-    }
+    figure = f"{large.seconds:.0f} s, {large.seconds / base.seconds:.1f}×; {large.peak_mb:,} MB"
+    return {"Training `ngram` on ten times the rows (spliced headlines), against once": figure}
 
 
 TASKS: tuple[Callable[[Path, Path], Figures], ...] = (
