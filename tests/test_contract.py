@@ -11,13 +11,15 @@ import fenlei
 from fenlei.hub.encoders import empty_encoder
 from fenlei.nn.build import build_network
 from fenlei.nn.embedders import TableEmbedder
+from fenlei.nn.network import Network
+from fenlei.nn.poolers import BlankPooler, LinearClassifier
 from fenlei.nn.pretrained import PretrainedEmbedder
 from fenlei.text.normalize import Normalizer
 from fenlei.text.subwords import SubwordFeaturizer
 from fenlei.text.tokens import TokenFeaturizer
 from fenlei.training.neural.hardware import choose_precision
 from fenlei.training.neural.optimization import loss_for
-from fenlei.zoo.parts import Pretrained
+from fenlei.zoo.parts import Blank, Pretrained
 from fenlei.zoo.registry import RECIPES
 from fenlei.zoo.settings import Blending
 
@@ -75,6 +77,11 @@ class Trained:
             embedder = PretrainedEmbedder(empty_encoder(self.files["encoder.json"]), 0)
         else:
             embedder = TableEmbedder(self.parts[0], self.featurizer.id_count)
+        if isinstance(self.parts[1], Blank):  # whose places only the tokenizer knows
+            pooler = BlankPooler(embedder.dim, self.featurizer.blanks)
+            return Network(
+                embedder, [], pooler, LinearClassifier(self.parts[-1], pooler.dim, len(KEYS))
+            )
         return build_network(embedder, self.parts[1:], len(KEYS))
 
     def inputs(self, texts):

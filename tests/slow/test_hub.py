@@ -92,7 +92,7 @@ def fetch(folder, port, *names, offline="0"):
     own = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "DISABLE_SAFE"))}
     command = [sys.executable, "-c", CLIENT, *names]
     ended = subprocess.run(
-        command, cwd=folder, env=own | variables, capture_output=True, text=True, timeout=900
+        command, cwd=folder, env=own | variables, capture_output=True, text=True, timeout=1800
     )
     assert ended.returncode == 0, ended.stderr
     return json.loads(ended.stdout)

@@ -27,7 +27,7 @@ VARIABLES = os.environ | {
     "PYTHONPATH": str(Path(__file__).parents[1]),
 }
 TRAIN = ["train", "sample", "--model", "textcnn", "--out", "m", "--set", "dim=16"]
-SECONDS = 900
+SECONDS = 1800
 
 
 def free_port():

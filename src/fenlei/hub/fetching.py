@@ -16,11 +16,6 @@ _DISK_FULL = ("No space left on device", "not enough space on the disk")
 _FETCH = "import sys, fenlei.hub.encoders as e; e.load_encoder(sys.argv[1])"
 
 
-def why_unreachable(name: str) -> str | None:
-    error = reaching_error(name)
-    return explain_fetching(name, error)[0] if error else None
-
-
 def reaching_error(name: str) -> Exception | None:
     """One short try, as the hub's client would retry for minutes. A cached copy still serves."""
     try:

@@ -17,7 +17,8 @@ from typing import Any, ParamSpec, TypeVar
 from fenlei.errors import SettingsError
 from fenlei.extras import require_extra
 
-Value, Arguments = TypeVar("Value"), ParamSpec("Arguments")
+Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
 
 # The fields of a `Place`, as torchrun names them, and as Accelerate's two kinds of MPI do.
 _VARIABLES = (
