@@ -7,9 +7,13 @@ from pathlib import Path
 
 import pytest
 from corpus import TEST, TRAIN, write
+from huggingface_hub import ModelCard
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import fenlei
 from fenlei import files
+from fenlei.bundle.card import render_card
 from fenlei.errors import BundleError
 
 
@@ -108,6 +112,24 @@ def test_labels_stay_text_in_the_card(tmp_path):
     labels = [label.replace("体育", "<script>*") for label in TRAIN[1]]
     fenlei.train((TRAIN[0], labels), "ngram", tmp_path / "m")
     assert "| &#60;script&#62;&#42; |" in (tmp_path / "m" / "README.md").read_text("utf-8")
+
+
+@given(st.lists(st.text(), min_size=2, max_size=4), st.text())
+@example(
+    ["no", "1e3", "a: b #c", '"\\', "🏀\x85\u2028\ufffe\x7f", "<script>"], "x\n---\nlicense: mit"
+)
+def test_the_hub_reads_the_cards_header_with_its_text_unchanged(ngram, labels, name):
+    data = ngram.manifest.data.model_copy(update={"name": name})
+    text = render_card(ngram.bundle.amend(labels=labels, data=data).manifest)
+    card = ModelCard(text)
+    assert (card.data.labels, card.data.pipeline_tag) == (labels, "text-classification")
+    assert {(one.dataset_name, one.dataset_split) for one in card.data.eval_results} == {
+        (name, "dev")
+    }
+    assert {one.metric_type: one.metric_value for one in card.data.eval_results} == {
+        key: round(ngram.manifest.scores["dev"][key], 4) for key in ("accuracy", "macro_f1")
+    }
+    assert card.text.lstrip().startswith("# A fenlei") and "<script" not in text
 
 
 def test_a_model_is_saved_in_the_lowest_format_that_holds_it():

@@ -6,10 +6,13 @@ from itertools import pairwise
 
 from fenlei.bundle.manifest import Manifest
 
+_MARKUP = r"[\\`*_\[\]<>|&~]"
+
 
 def render_card(manifest: Manifest) -> str:
     data, mark = manifest.data, manifest.calibration.hierarchy
     lines = [
+        *_header(manifest),
         f"# A fenlei `{manifest.recipe}` text classifier",
         "",
         f"Trained on {data.train_rows:,} rows of {_plain(data.name)}"
@@ -43,6 +46,28 @@ def render_card(manifest: Manifest) -> str:
         for field, value in values.items()
     ]
     return "\n".join([*lines, "```", ""])
+
+
+def _header(manifest: Manifest) -> list[str]:
+    """The YAML that Hugging Face's hub reads."""
+    lines = ["library_name: fenlei", "pipeline_tag: text-classification"]
+    lines += ["tags:", "- fenlei", f"- {_quoted(manifest.recipe)}"]
+    lines += ["labels:", *(f"- {_quoted(label)}" for label in manifest.labels)]
+    if manifest.scores:
+        lines += ["model-index:", f"- name: {_quoted(f'fenlei {manifest.recipe}')}", "  results:"]
+    for split, scores in manifest.scores.items():
+        lines += [
+            "  - task: {type: text-classification}",
+            f"    dataset: {{type: unknown, name: {_quoted(manifest.data.name)}, "
+            f"split: {_quoted(split)}}}",
+            "    metrics:",
+            *(
+                f"    - {{type: {key}, name: {_quoted(title)}, value: {scores[key]:.4f}}}"
+                for key, title in manifest.task.score_titles.items()
+                if key in scores
+            ),
+        ]
+    return ["---", *lines, "---", ""]
 
 
 def _scores(manifest: Manifest) -> list[str]:
@@ -99,4 +124,15 @@ def _table(own: list[str], rows: list[list[str]]) -> list[str]:
 
 def _plain(text: str) -> str:
     """Users' text, kept from being read as Markdown or HTML."""
-    return re.sub(r"[\\`*_\[\]<>|&~]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))
+    return re.sub(_MARKUP, lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))
+
+
+def _quoted(text: str) -> str:
+    """Users' text as a YAML string, which is harmless too where the header is read as Markdown."""
+
+    def escaped(one: str) -> str:
+        if one.isprintable() and one != '"' and not re.match(_MARKUP, one):
+            return one
+        return f"\\x{ord(one):02x}" if ord(one) < 256 else f"\\U{ord(one):08x}"
+
+    return f'"{"".join(map(escaped, text))}"'
