@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from corpus import TEST, TRAIN
 from hypothesis import example, given, settings
@@ -92,6 +91,8 @@ MODELS = {
 
 def open_export(model, path):
     fenlei.export(model, path)
+    import onnxruntime  # only now that fenlei has turned its telemetry off
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from fenlei.graphs.portable.builder import Value
+from fenlei.text.hashing import MULTIPLIER
 
 # Modulo 2^32 this is the format's multiplier, and its product with a hash cannot overflow.
-_MULTIPLIER = 0x9E3779B1 - 2**32
+_MULTIPLIER = MULTIPLIER - 2**32
 
 
 def ngram_hashes(units: Value, longest: int, seed: int) -> Iterator[Value]:

@@ -5,19 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.arrays import Ints
-from fenlei.graphs.portable import hashing
 from fenlei.graphs.portable.builder import Value
+from fenlei.graphs.portable.hashing import ngram_hashes, word_hashes
 from fenlei.graphs.portable.lookups import by_hash
 from fenlei.graphs.portable.texts import Texts
 from fenlei.lexicon import Lexicon
-from fenlei.text.dictionary import LONGEST_WORD, Dictionary
-from fenlei.text.hashing import WORD_SEED, ngram_hashes, word_hashes
-from fenlei.text.normalize import SPACE, Characters
-from fenlei.text.words import is_letter, spaced_words
+from fenlei.text.dictionary import COHESION, LONGEST_WORD, Dictionary
+from fenlei.text.hashing import WORD_SEED
 
 _LETTERS_BIT = 1 << 31  # sets a run of letters above any character
-_COHESION = 0.03  # as in `text.dictionary.norms_of`
 
 
 def word_logits(texts: Texts, lexicon: Lexicon, arrays: Mapping[str, Any]) -> Value:
@@ -29,7 +25,7 @@ def word_logits(texts: Texts, lexicon: Lexicon, arrays: Mapping[str, Any]) -> Va
     head = arrays["head"].reshape(width, parts, -1).swapaxes(0, 1).reshape(lexicon.dim, -1)
     weights = graph.value(arrays["word_weights"])[numbers].as_float().column()
     sums, squares = texts.sums(weights, rows), texts.sums(weights * weights, rows)
-    norms = (squares + sums * sums * _COHESION).op("Max", 1e-6).op("Sqrt")
+    norms = (squares + sums * sums * COHESION).op("Max", 1e-6).op("Sqrt")
     return texts.sums(vectors.op("MatMul", head) * weights, rows) / norms
 
 
@@ -39,10 +35,11 @@ def _found(texts: Texts, words: str) -> tuple[Value, Value]:
     The steps matter, as a stray hash that the model takes for a word must be one here too.
     """
     graph, starts, dictionary = texts.codes.graph, texts.starts_unit, Dictionary(words)
-    runs = hashing.word_hashes(texts.codes, starts).op("BitwiseOr", _LETTERS_BIT)
+    runs = word_hashes(texts.codes, starts).op("BitwiseOr", _LETTERS_BIT)
     units = texts.is_letter.kept(starts).where(runs, texts.codes.kept(starts))
-    keys, values = _entries(words, dictionary.sizes)
-    hashes = graph.joined(*hashing.ngram_hashes(units, LONGEST_WORD, WORD_SEED))
+    # A value is twice a word's number, counted from 1, and 1 more if a longer word starts so.
+    keys, values = np.array(list(dictionary.entries().items()), np.int64).T
+    hashes = graph.joined(*ngram_hashes(units, LONGEST_WORD, WORD_SEED))
     entries = by_hash(hashes, keys, values, 32).op("Reshape", [LONGEST_WORD, -1])
     best, goes_on = entries[0] // 2, graph.value(True)
     for entry in (entries[size] for size in range(1, LONGEST_WORD)):
@@ -55,24 +52,3 @@ def _found(texts: Texts, words: str) -> tuple[Value, Value]:
     numbers, rows = graph.joined(*found), texts.rows.kept(starts).op("Tile", [len(found)])
     is_kept = (numbers > 0) | rows.equals(texts.spare)
     return (numbers.kept(is_kept) - 1).op("Max", 0), rows.kept(is_kept)
-
-
-def _entries(words: str, sizes: Ints) -> tuple[Ints, Ints]:
-    """The hash of each word and of each beginning of one, and a value for each hash.
-
-    That is twice the word's number, counted from 1, and 1 more if a longer word starts so.
-    """
-    codes = np.frombuffer(f" {words} ".encode("utf-32-le"), "<u4")
-    starts, ends = spaced_words(Characters(codes, np.array([0, len(codes) - 1])))
-    runs = word_hashes(codes, starts, ends) | np.uint32(_LETTERS_BIT)
-    units = np.where(is_letter(codes[starts]), runs, codes[starts])
-    firsts, keys, wholes = np.flatnonzero(codes[starts - 1] == SPACE), [], []
-    for size, hashes in enumerate(ngram_hashes(units, LONGEST_WORD, WORD_SEED), start=1):
-        numbers = np.flatnonzero(sizes >= size)
-        keys.append(hashes[firsts[numbers]])
-        wholes.append((numbers + 1) * (sizes[numbers] == size))
-    distinct, places = np.unique(np.concatenate(keys).astype(np.int64), return_inverse=True)
-    whole, values = np.concatenate(wholes), np.zeros(len(distinct), np.int64)
-    np.maximum.at(values, places, 2 * whole)
-    values[places[whole == 0]] |= 1
-    return distinct, values

@@ -26,10 +26,11 @@ def portable_graph(bundle: Bundle) -> bytes:
     """Labels and thresholds are outputs as well as metadata, which JavaScript cannot read."""
     manifest, graph = bundle.manifest, Graph()
     logits, known = scored(Value(graph, INPUT), bundle)
+    answers = probabilities(manifest.task, logits, known)[:-1]  # without the spare text
     count, thresholds = len(manifest.labels), manifest.calibration.thresholds
     outputs: dict[str, tuple[Value, int, list[str | int]]] = {
-        OUTPUT: (probabilities(manifest.task, logits, known), TensorProto.FLOAT, ["batch", count]),
-        "known": (known.flat(), TensorProto.BOOL, ["batch"]),
+        OUTPUT: (answers, TensorProto.FLOAT, ["batch", count]),
+        "known": (known.flat()[:-1], TensorProto.BOOL, ["batch"]),
         "labels": (graph.value(np.array(manifest.labels, object)), TensorProto.STRING, [count]),
     }
     if thresholds:

@@ -26,6 +26,7 @@ from fenlei.lexicon import Lexicon
 from fenlei.task import Task
 
 # Uncalibrated logits (texts, labels), and whether each text holds anything known (texts, 1).
+# The last row is the spare text's.
 Scored = tuple[Value, Value]
 
 
@@ -42,7 +43,7 @@ def scored(code_points: Value, bundle: Bundle) -> Scored:
         return _blended(code_points, bundle)
     normalizer = bundle.files[NORMALIZER]
     texts = Texts.normalised(code_points, normalizer)
-    return _logits(texts, bundle)[:-1], texts.has_known(normalizer)[:-1]
+    return _logits(texts, bundle), texts.has_known(normalizer)
 
 
 def probabilities(task: Task, logits: Value, known: Value) -> Value:
@@ -68,9 +69,9 @@ def _blended(code_points: Value, bundle: Bundle) -> Scored:
     """Every member reads every text, but counts only on those that would be handed on to it."""
     first = bundle.members()[0]
     logits, known = _asked(code_points, first)
-    is_handed = code_points.graph.value(True)
+    is_handed: Value | bool = True
     for stage, member in stages_reached(bundle):
-        is_handed &= _certainty(first.manifest.task, logits).column() < stage.threshold
+        is_handed = (_certainty(first.manifest.task, logits).column() < stage.threshold) & is_handed
         answers, is_read = _asked(code_points, member)
         shares = known.where(stage.weight, 1.0) * (is_handed & is_read).as_float()
         logits, known = logits + (answers - logits) * shares, known | (is_handed & is_read)
