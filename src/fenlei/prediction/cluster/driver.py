@@ -3,7 +3,8 @@
 import glob
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from fenlei.errors import DataError, FenleiError, SettingsError, suggest, warn
 from fenlei.files import StrPath, check_writable, is_litter, staged_folder
 from fenlei.inference.model import Model
 from fenlei.prediction.cluster.file_parts import PartWriter, Report, read_parts, unpacked
-from fenlei.prediction.cluster.ray_session import ray_session
+from fenlei.prediction.cluster.ray_session import machine_cores, ray_session
 from fenlei.progress import Progress
 from fenlei.tables.options import ReadOptions
 from fenlei.task import Choice
@@ -22,6 +23,8 @@ FORMATS = ("parquet", "jsonl", "csv", "tsv")
 
 _CHUNKS_IN_A_PART = 4
 _BLOCK_BYTES = 50_000  # less than a part, so that Ray hands each on as it comes
+# Ray fixes the number of readers at the start, so a large input gets enough for a grown cluster.
+_LEAST_READERS, _BYTES_FOR_A_READER = 8, 100_000_000
 
 
 def answer_files(
@@ -43,12 +46,14 @@ def answer_files(
     with open_texts(paths[0], options, progress):
         pass  # so that a wrong column is refused before Ray starts
     size = _CHUNKS_IN_A_PART * model.scorer.batch_texts
+    lengths = {path: path.stat().st_size for path in paths}
     with staged_folder(Path(output)) as staged, ray_session(address):
-        parts = _parts(paths, {"options": options, "size": size, "ending": format})
-        reports = _answer(parts, model, threads, staged, choice)
-        rows = dict(_followed(reports, sum(path.stat().st_size for path in paths), progress))
+        _check_threads(threads, progress)
+        parts = _parts(lengths, {"options": options, "size": size, "ending": format})
+        with closing(_answer(parts, model, threads, staged, choice)) as reports:
+            rows = dict(_followed(reports, sum(lengths.values()), progress))
         for leftover in staged.glob(".*.partial"):  # of a killed worker
-            leftover.unlink()
+            leftover.unlink(missing_ok=True)
     return sum(rows.values())
 
 
@@ -92,32 +97,46 @@ def _check_output(output: StrPath) -> None:
         raise SettingsError(f"{output}: is in use. Give `output=` a new or empty folder.")
 
 
-def _parts(paths: Sequence[Path], how: dict[str, Any]) -> Any:
+def _check_threads(threads: int, progress: Progress) -> None:
+    """Ray would wait for ever to place a worker that fits on no machine."""
+    most = max(machine_cores())
+    if threads < 1 or 0 < most < threads:
+        raise SettingsError(
+            f"`threads=` is {threads}. Give from 1 to the cores of the cluster's largest machine, "
+            f"which has {most}."
+        )
+    if not most:
+        progress.note("The cluster has no cores yet. Waiting for a machine to join.")
+
+
+def _parts(lengths: Mapping[Path, int], how: dict[str, Any]) -> Any:
     import ray.data
 
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    items = [{"number": number, "path": str(path)} for number, path in enumerate(paths)]
+    items = [
+        {"number": number, "path": str(path), "length": length}
+        for number, (path, length) in enumerate(lengths.items())
+    ]
     files: Any = ray.data.from_items(items, override_num_blocks=len(items))
     files.context.enable_progress_bars = False
     files.context.target_max_block_size = _BLOCK_BYTES
+    least = min(_LEAST_READERS, 1 + sum(lengths.values()) // _BYTES_FOR_A_READER)
+    readers = ray.data.TaskPoolStrategy(max(least, sum(machine_cores())))
     # Readers claim no core: on a small cluster the workers hold them all.
-    readers = ray.data.TaskPoolStrategy(min(_cores(), len(paths)))
     return files.map_batches(read_parts, batch_size=1, fn_kwargs=how, num_cpus=0, compute=readers)
 
 
 def _answer(
     parts: Any, model: Model, threads: int, folder: Path, choice: Choice
-) -> Iterator[Report]:
+) -> Generator[Report, None, None]:
     import ray.data
 
-    if not 1 <= threads <= _cores():
-        raise SettingsError(f"threads is {threads}. Give from 1 to the cluster's {_cores()} cores.")
     stored = ray.put(Model(slimmed(model.bundle), 1))
     answered = parts.map_batches(
         PartWriter,
         batch_size=None,
         fn_constructor_args=(stored, threads, folder, choice),
-        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=_cores() // threads),
+        compute=ray.data.ActorPoolStrategy(min_size=1),  # it grows with the cluster
         num_cpus=threads,
     )
     try:
@@ -128,12 +147,6 @@ def _answer(
             f"Ray failed: {cause}. Check that every machine has this version of fenlei, and "
             "enough memory and disk."
         ) from error
-
-
-def _cores() -> int:
-    import ray
-
-    return max(1, int(ray.cluster_resources().get("CPU", 0)))
 
 
 def _followed(

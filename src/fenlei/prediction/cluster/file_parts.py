@@ -24,6 +24,8 @@ from fenlei.task import Choice
 
 Batch = dict[str, Any]
 
+_SHARED = "storage that every machine mounts at the same path"
+
 
 @dataclass(frozen=True)
 class Report:
@@ -44,18 +46,26 @@ class _Part:
 
 
 def read_parts(batch: Batch, options: ReadOptions, size: int, ending: str) -> Iterator[Batch]:
-    """`batch` holds files: their `number` and `path`."""
-    for number, path in zip(batch["number"], batch["path"], strict=True):
+    """`batch` holds files: their `number`, their `path` and the `length` that the driver saw."""
+    for number, path, length in zip(batch["number"], batch["path"], batch["length"], strict=True):
+        pattern = f"part-{number:05}-{{:06}}.{ending}"
         with warnings.catch_warnings(record=True) as heard:
             warnings.simplefilter("always", FenleiWarning)
-            for part in _parts_of(Path(path), options, size, f"part-{number:05}-{{:06}}.{ending}"):
+            for part in _parts_of(Path(path), int(length), options, size, pattern):
                 yield _packed(replace(part, report=_with(part.report, heard)))
 
 
-def _parts_of(path: Path, options: ReadOptions, size: int, pattern: str) -> Iterator[_Part]:
+def _parts_of(
+    path: Path, whole: int, options: ReadOptions, size: int, pattern: str
+) -> Iterator[_Part]:
     try:
+        if not path.is_file() or path.stat().st_size != whole:
+            raise FenleiError(
+                f"{path}: a worker cannot see it, or sees a file of another size. Put the input "
+                f"on {_SHARED}, and leave it unchanged during the run."
+            )
         with open_texts(path, options, SILENT) as stream:
-            table, done, whole = stream.roles.table, 0.0, path.stat().st_size
+            table, done = stream.roles.table, 0.0
             for number, (rows, _) in enumerate(replace(stream, size=size).chunks()):
                 if not table.types:  # the first part's types hold for the rest
                     table.types = types_of(len(table.columns), [cells for _, cells in rows])
@@ -89,8 +99,8 @@ class PartWriter:
             try:
                 if not self._folder.is_dir():
                     raise FenleiError(
-                        f"{self._folder.parent}: a worker cannot see it. Put `output=` on storage "
-                        "that every machine mounts at the same path."
+                        f"{self._folder.parent}: a worker cannot see it. Put `output=` on "
+                        f"{_SHARED}."
                     )
                 write_answers(self._model, stream, path, self._choice)
             except FenleiError as fault:

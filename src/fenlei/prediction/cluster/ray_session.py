@@ -48,6 +48,13 @@ def ray_session(address: str) -> Iterator[None]:
             ray.shutdown()
 
 
+def machine_cores() -> list[int]:
+    """The cores that each of the cluster's machines offers now."""
+    import ray
+
+    return [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+
+
 def _check_reachable(address: str) -> None:
     """Ray itself would go on trying for minutes."""
     try:
