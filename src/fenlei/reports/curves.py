@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,7 @@ def learning(bundle: Bundle) -> list[list[Chart]]:
     return [[accuracy, _by_epoch(history, say("loss", "损失"), losses)]]
 
 
-def _by_epoch(history: Sequence[Mapping[str, float]], title: str, keys: Mapping[str, str]) -> Chart:
+def _by_epoch(history: Sequence[Mapping[str, float]], title: str, keys: Mapping[Any, str]) -> Chart:
     """`keys` maps each line's name to its key in the history."""
     series = {
         name: [Point(place, epoch[key], f"{epoch[key]:.4f}") for place, epoch in enumerate(history)]
