@@ -33,7 +33,8 @@ def listed(model: Model, data: Dataset, outcomes: Outcomes) -> dict[str, Any]:
     room = quoting.room_for([data.texts[row] for row in np.unique(found.rows[wrong])])
     samples = np.setdiff1d(found.rows[right], found.rows[wrong]).tolist()
     sample_room = quoting.room_for([data.texts[row] for row in samples], _RIGHT_CHARACTERS)
-    rooms = dict.fromkeys(found.rows[wrong].tolist(), room) | dict.fromkeys(samples, sample_room)
+    rooms: dict[int, int | None] = dict.fromkeys(found.rows[wrong].tolist(), room)
+    rooms.update(dict.fromkeys(samples, sample_room))
     scored = wrong[
         found.scores[wrong] > 0
     ]  # of the rest, the label or the text is beyond the model
