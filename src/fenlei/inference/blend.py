@@ -1,6 +1,7 @@
 """The scorer whose members are models, each handing its least certain texts on to the next."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,6 +52,18 @@ class Blend(Scorer):
     @property
     def lead(self) -> Scorer:
         return self._members[0][0].lead
+
+    @property
+    def unbounded(self) -> Scorer:
+        """A member's floor of noise gives all the texts of which it is sure the same logits."""
+        members = [
+            (
+                one.unbounded,
+                replace(task, calibration=task.calibration.model_copy(update={"noise": 0})),
+            )
+            for one, task in self._members
+        ]
+        return Blend(members, self._stages)
 
     def embed(self, texts: list[str]) -> Floats | None:
         """Those of its first network, or else of its first member that has any."""

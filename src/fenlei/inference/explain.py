@@ -82,9 +82,13 @@ def explain(scorer: Scorer, task: Task, text: str, label: str | None) -> Explana
         spans = join_spans(text, starts, ends, weights)
         rest = float(task.adjusted(logits[0]) @ direction) - sum(span.weight for span in spans)
     else:
-        read = (edges[: scorer.units_read] for edges in (starts, ends))
-        found = occlude(lambda cut: task.odds(scorer.logits(cut)[0], number), text, *read)
-        spans = join_spans(text, *found)
+        read = [edges[: scorer.units_read] for edges in (starts, ends)]
+
+        def spans_by(one: Scorer) -> list[Span]:
+            found = occlude(lambda cut: task.odds(one.logits(cut)[0], number), text, *read)
+            return join_spans(text, *found)
+
+        spans = spans_by(scorer) or spans_by(scorer.unbounded)
     score = float(task.path_probabilities(logits, known)[0, number])
     return Explanation(text, task.paths[number], score, method, spans, rest)
 

@@ -63,6 +63,11 @@ class Scorer(ABC):
         """The one that reads every text: itself, or its first member."""
         return self
 
+    @property
+    def unbounded(self) -> "Scorer":
+        """Itself, but with logits that go on rising where its own reach a limit."""
+        return self
+
     def slices(self, texts: Sequence[str]) -> Iterator[slice]:
         """`batch_texts` at a time; a slow scorer gets fewer of longer texts."""
         size = self.batch_texts
