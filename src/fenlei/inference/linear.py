@@ -18,6 +18,7 @@ from fenlei.text.normalize import SPACE, Characters
 
 _ONES = np.ones(SHORT_CHARACTERS + 1, np.float32)
 _FOLDED_AHEAD = 512
+_MISSES_ALONE = 10  # before any word is folded ahead, so that loading stays quick
 _MOST_FOLDED_AHEAD = 20_000_000  # numbers in all
 
 
@@ -75,7 +76,8 @@ class LexicalScorer(LinearScorer):
         # weighted logits, then of their weights and of the squares, which give a text's norm.
         self._folded = np.zeros((1 + len(self._lexicon), self._label_count + 2), np.float32)
         self._is_folded = np.arange(len(self._folded)) == 0
-        self._folded_below, self._line_words = 1, LineWords(self._words.dictionary)
+        self._folded_below, self._misses = 1, 0
+        self._line_words = LineWords(self._words.dictionary)
 
     def _logits(self, chunk: Characters) -> Floats:
         from scipy.sparse import csr_array
@@ -119,7 +121,9 @@ class LexicalScorer(LinearScorer):
         """Fold these words. If any is new, fold the next commonest too, so that soon none is."""
         start, count = self._folded_below, len(self._folded)
         if start < count and not self._is_folded.take(words).all():
-            stop = min(count, start + _FOLDED_AHEAD * (self._folded.size <= _MOST_FOLDED_AHEAD))
+            self._misses += 1
+            is_worth = self._misses > _MISSES_ALONE and self._folded.size <= _MOST_FOLDED_AHEAD
+            stop = min(count, start + _FOLDED_AHEAD * is_worth)
             self._fold(np.append(words, np.arange(start, stop)))
             self._folded_below = stop
 

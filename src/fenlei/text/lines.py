@@ -63,7 +63,7 @@ class LineNgrams:
         buckets = np.frombuffer(found, _LANE) >> _TO_BUCKET
         buckets.sort()
         counts = np.bincount(buckets.searchsorted(buckets), None, len(buckets))
-        return self._columns[buckets], _VALUES[counts]
+        return self._columns(buckets), _VALUES[counts]
 
 
 class LineWords:

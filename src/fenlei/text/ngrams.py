@@ -1,7 +1,7 @@
 """Texts as sparse rows of hashed n-gram counts."""
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import TYPE_CHECKING, Self
 
@@ -31,6 +31,7 @@ BUCKETS = 1 << (32 - ROW_BITS)
 assert CHUNK_TEXTS <= 1 << ROW_BITS
 # With this much data, n-grams met in a single text double the model and add no accuracy.
 _AMPLE_COUNTS = 2_000_000
+_SEARCHED = 1000
 _LENGTH_BITS = 5  # a headline's length is exact; an article's is rounded to about 5%
 
 
@@ -47,8 +48,7 @@ class NgramFeaturizer:
 
     def __init__(self, spec: NgramSpec, buckets: Ints) -> None:
         self.spec, self.buckets = spec, buckets
-        self.columns = np.zeros(BUCKETS, np.int32)  # by bucket
-        self.columns[buckets] = np.arange(1, len(buckets) + 1, dtype=np.int32)
+        self._looked_up = 0
 
     @classmethod
     def fit(cls, spec: NgramSpec, chunks: Iterable[Characters], most: int) -> Self:
@@ -77,7 +77,7 @@ class NgramFeaturizer:
         values[firsts] = raised = damped(counts)
         surplus = np.square(raised, dtype=np.float64) - counts
         squares = totals + np.bincount(rows.take(firsts), surplus, len(chunk))
-        places = (rows, self.columns.take(buckets))
+        places = (rows, self.columns(buckets))
         matrix = coo_array((values, places), (len(chunk), 1 + len(self.buckets)))
         return matrix, np.sqrt(np.maximum(squares, 1), dtype=np.float32)
 
@@ -92,10 +92,25 @@ class NgramFeaturizer:
                 ((keys, _),) = _keys(only, text)
                 count = len(keys)
                 found.append(
-                    (self.columns[keys >> ROW_BITS], firsts[:count], lasts[size - 1 :][:count])
+                    (self.columns(keys >> ROW_BITS), firsts[:count], lasts[size - 1 :][:count])
                 )
         columns, starts, ends = map(np.concatenate, zip(*found, strict=True))
         return columns, starts, ends
+
+    def columns(self, buckets: Ints) -> Ints:
+        """The first few are searched for, so that loading need not wait for the table."""
+        if self._looked_up >= _SEARCHED or len(buckets) >= _SEARCHED:
+            return self._table.take(buckets)
+        self._looked_up += len(buckets)
+        wanted = buckets.astype(self.buckets.dtype)
+        before, after = (self.buckets.searchsorted(wanted, side) for side in ("left", "right"))
+        return (after * (after > before)).astype(np.int32)
+
+    @cached_property
+    def _table(self) -> Ints:
+        table = np.zeros(BUCKETS, np.int32)
+        table[self.buckets] = np.arange(1, len(self.buckets) + 1, dtype=np.int32)
+        return table
 
 
 def damped(counts: Ints) -> Floats:
