@@ -121,7 +121,7 @@ def _parts(lengths: Mapping[Path, int], how: dict[str, Any]) -> Any:
     files.context.enable_progress_bars = False
     files.context.target_max_block_size = _BLOCK_BYTES
     least = min(_LEAST_READERS, 1 + sum(lengths.values()) // _BYTES_FOR_A_READER)
-    readers = ray.data.TaskPoolStrategy(max(least, sum(machine_cores())))
+    readers = ray.data.TaskPoolStrategy(min(len(items), max(least, sum(machine_cores()))))
     # Readers claim no core: on a small cluster the workers hold them all.
     return files.map_batches(read_parts, batch_size=1, fn_kwargs=how, num_cpus=0, compute=readers)
 
