@@ -107,7 +107,7 @@ def cluster(tmp_path_factory, ngram_folder):
 def write_input(folder, texts):
     for number in range(FILES):
         rows = enumerate(texts, start=number * len(texts))
-        write(folder / f"{number}.csv", as_csv([("id", "text"), *rows]))
+        write(folder / f"{number:02}.csv", as_csv([("id", "text"), *rows]))
     return folder
 
 
