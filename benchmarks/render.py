@@ -6,7 +6,14 @@ A page asks for a table with `<!-- results NAME -->` and `<!-- end -->` on lines
 import re
 from pathlib import Path
 
+import choosing
+import drifting
+import labelling
+import outside
+import speed
 import tables
+import trees
+import upkeep
 from measure import read_results
 
 from fenlei.reports.charts import Axis, Chart, Point
@@ -19,6 +26,14 @@ CURVE_SET = "toutiao"
 PLOTTED_SET = "thucnews-titles-2k"  # the one on which BERT was measured
 
 BLOCKS = {
+    "choosing": choosing.table,
+    "corrections": upkeep.corrections_table,
+    "drift": drifting.table,
+    "labelling": labelling.table,
+    "outside": outside.table,
+    "speed": speed.table,
+    "strange": upkeep.strange_table,
+    "trees": trees.table,
     "headline": lambda: tables.headline(
         "Model", "Accuracy %", "Training vs fastText", "Texts per second vs fastText"
     ),

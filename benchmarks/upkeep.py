@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import record
+from measure import read_results, record
 from rivals import read
 
 import fenlei
 from fenlei.data.dataset import Dataset, Splits
+from fenlei.reports.study_page import markdown_table
 
 ROWS = 200
 Results = Iterator[tuple[dict[str, Any], dict[str, Any]]]
@@ -105,6 +106,33 @@ def longer_texts(data: Path, split: str, work: Path) -> Results:
 
 
 TASKS = (corrections, new_label, strange_texts, longer_texts)
+
+
+def _results(task: str) -> list[dict[str, Any]]:
+    return [row for row in read_results("upkeep") if row["task"] == task]
+
+
+def corrections_table() -> str:
+    def cells(row: dict[str, Any]) -> list[str]:
+        shares = (f"{row[key] * 100:.2f}" for key in ("learned", "before", "after"))
+        seconds = f"{row['seconds']:.1f} s" if "seconds" in row else "not measured"
+        return [f"`{row['model']}`", row["rows"], *shares, seconds]
+
+    headings = ("Model", "200 new rows", "Learned %", "Test before %", "Test after %", "Time")
+    return markdown_table(headings, map(cells, _results("corrections")), left=2)
+
+
+def strange_table() -> str:
+    sets = ("toutiao", "agnews", "agnews, cut", "waimai", "unseen classes")
+    rows = [
+        [f"`{row['model']}`", *(f"{row[name] * 100:.1f}" for name in sets)]
+        for row in _results("strange")
+    ]
+    (longer,) = _results("longer")
+    return markdown_table(("Refused %", *sets), rows) + (
+        f"\nWith 100 unrelated characters after each text of `duee`, `ngram` gives no label to "
+        f"{longer['lost']:.0%} of them, and {longer['flagged']:.0%} of those are unfamiliar.\n"
+    )
 
 
 def main() -> None:

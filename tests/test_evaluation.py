@@ -79,3 +79,10 @@ def test_a_class_list_is_counted_as_it_was_in_training(tmp_path, is_recorded):
     scores = fenlei.evaluate(model, test)
     assert scores.per_label[names[-1]].support == 0
     assert min(scores.accuracy, model.manifest.scores["dev"]["accuracy"]) > 0.5
+
+
+def test_a_dev_set_with_no_mistake_leaves_some_doubt():
+    margins = np.random.default_rng(0).uniform(1, 9, 500)
+    logits, targets = np.stack([margins, 0 * margins], axis=1), np.zeros(500, int)
+    temperature = fit_temperature(logits, targets, np.ones(500))[0]
+    assert 0.9 < 1 / (1 + np.exp(-margins.min() / temperature)) < 0.999

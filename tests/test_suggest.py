@@ -49,6 +49,14 @@ def test_a_colleague_fills_in_the_workbook_and_it_trains(cli, ngram_folder):
     assert fenlei.load("m").manifest.data.train_rows == 60
 
 
+def test_a_file_of_predictions_stands_for_a_model(cli, ngram_folder):
+    write(Path("a.csv"), as_csv([("text",), *zip(TEST[0])]))
+    cli("predict", ngram_folder, "--input", "a.csv", "--output", "theirs.csv")
+    assert len(fenlei.suggest("theirs.csv", "a.csv", 5)) == 5
+    assert cli("predict", "theirs.csv", "--input", "a.csv", "--output", "again.csv").code == 0
+    assert Path("again.csv").read_bytes() == Path("theirs.csv").read_bytes()
+
+
 def test_several_labels_and_impossible_requests(ngram):
     model = fenlei.train((TRAIN[0], [[label] for label in TRAIN[1]]), "ngram")
     assert len(fenlei.suggest(model, TEST[0], 5)) == 5

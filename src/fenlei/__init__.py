@@ -1,9 +1,14 @@
 """fenlei: a fast, accurate text classifier, Chinese first."""
 
+import os
 import re
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+# Otherwise importing ONNX Runtime starts a thread that reports to Microsoft, and a forked child,
+# which lacks that thread, waits for it for ever at exit.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # The stub lists the public names. Each is imported at first use, so that prediction starts quickly.
 _STUB = Path(__file__).with_suffix(".pyi").read_text("utf-8")

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from fenlei.errors import MissingExtraError
 
 _MODULES = {
-    "train": ("torch", "accelerate", "onnx", "transformers"),
+    "train": ("torch", "onnx", "transformers"),
     "serve": ("fastapi", "uvicorn", "prometheus_client"),
     "ray": ("ray", "pandas"),
     "export": ("onnx",),

@@ -12,11 +12,13 @@ from fenlei.data.dataset import Dataset
 from fenlei.fitting.features import Features
 from fenlei.progress import Progress
 from fenlei.training.linear.fit import LinearTrainer
+from fenlei.training.linear.svm import PASSES
 from fenlei.zoo.settings import Ngrams, Solver
 
 FOLDS = 4
 # A low cost and much naive Bayes, so that it does not bend to the wrong labels in the other folds.
 _SOLVER = Solver(c=0.5, bayes=0.2)
+_ROW_PASSES = 200_000  # with many rows, fewer passes find wrong labels about as well
 _SUSPICIOUS = 0.85
 _GIVEAWAY_ROWS, _GIVEAWAY_RECALL, _GIVEAWAY_PRECISION = 10, 0.5, 0.95
 
@@ -67,7 +69,8 @@ class Inspector:
 
     def _out_of_fold(self, families: Ints, progress: Progress) -> Floats:
         folds = np.random.default_rng(0).permutation(families.max() + 1)[families] % FOLDS
-        trainer = LinearTrainer(self._task, _SOLVER, 0, progress)
+        passes = min(PASSES, max(1, _ROW_PASSES // len(families)))
+        trainer = LinearTrainer(self._task, _SOLVER, 0, progress, passes=passes)
         return trainer.cross_validate(self._rows, folds).logits
 
     def giveaways(self) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from fenlei.cores import usable_cores
 from fenlei.data.streams import TextStream
 from fenlei.errors import SettingsError
 from fenlei.inference.model import Model, checked
+from fenlei.outside.opening import open_model
 from fenlei.prediction.cluster.ray_session import LOCAL
 from fenlei.prediction.columns import written
 from fenlei.prediction.output import answer_stream, texts_for, write_answers
@@ -91,7 +92,7 @@ def predict(
         raise SettingsError("Several --input files, and --format, go with --ray.")
     if bool(texts) == (source is not None):
         raise SettingsError("Give either texts or --input FILE; --input - reads standard input.")
-    model = fenlei.load(folder, threads=threads)
+    model = open_model(folder, threads)
     checked(model, choice)
     progress = TerminalProgress(bars=output is not None or not sys.stdout.isatty())
     opened: AbstractContextManager[TextStream] = nullcontext(TextStream.of(texts or []))

@@ -5,7 +5,9 @@ import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,12 +24,14 @@ from fenlei.outside.model import speed_of
 from fenlei.outside.opening import names_a_model, open_model
 from fenlei.outside.posing import posed, reading_for
 from fenlei.outside.source import Question
-from fenlei.progress import Progress
+from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import ReadOptions
 from fenlei.task import Task
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Preset
 from fenlei.zoo.registry import NGRAM
+
+_TIMED_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,14 @@ class Saved:
         started = time.perf_counter()
         logits, known = model.scorer.score_rows(texts, progress)
         seconds = time.perf_counter() - started
-        rate = speed_of(model, lambda: len(texts) / seconds)
+
+        def quickest() -> float:  # one brief pass is mostly noise
+            passes = [seconds]
+            while sum(passes) < _TIMED_SECONDS:
+                passes.append(timeit(partial(model.scorer.score_rows, texts, SILENT), number=1))
+            return len(texts) / min(passes)
+
+        rate = speed_of(model, quickest)
         numbers = np.array([labels.index(label) for label in self.task.labels])
         predicted = self.task.stored(self.task.decide(logits, known), numbers)
         return Run(None, predicted, None, rate, model.bundle.size() or None, self.name)

@@ -27,7 +27,7 @@ def load_encoder(name: str) -> tuple[Any, str]:
         "trust_remote_code": False,
     }
     try:
-        with _quiet():
+        with quiet():
             _check_config(name, transformers.PretrainedConfig.get_config_dict(name, **source)[0])
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
             written = _tokenizer_json(name, tokenizer)
@@ -72,7 +72,7 @@ def load_word_head(name: str) -> tuple[Any, Any, torch.Tensor] | None:
 
     That is a dense layer, a layer norm, and a vector for each token.
     """
-    with _quiet():
+    with quiet():
         model, report = transformers.AutoModelForMaskedLM.from_pretrained(
             name, output_loading_info=True, dtype=torch.float32, local_files_only=True
         )
@@ -89,7 +89,7 @@ def load_word_head(name: str) -> tuple[Any, Any, torch.Tensor] | None:
 
 def empty_encoder(config: bytes) -> Any:
     """An encoder with random weights, from the configuration that `config_of` gave."""
-    with _quiet():
+    with quiet():
         return transformers.AutoModel.from_config(
             transformers.AutoConfig.for_model(**json.loads(config)), dtype=torch.float32
         )
@@ -130,7 +130,7 @@ def no_encoder(name: str, cause: str) -> SettingsError:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """transformers reports each unused pretraining head; we check what matters ourselves.
 
     For weights that are only in `pytorch_model.bin`, it would also ask huggingface.co to convert

@@ -8,10 +8,6 @@ from weakref import WeakKeyDictionary
 from fenlei.arrays import Floats
 from fenlei.cores import usable_cores
 
-# Otherwise importing it starts a thread that reports to Microsoft, and a forked child, which lacks
-# that thread, waits for it for ever at exit.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
 _SESSIONS: WeakKeyDictionary["Graph", Any] = WeakKeyDictionary()
 
 

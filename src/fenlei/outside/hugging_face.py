@@ -12,7 +12,7 @@ import transformers
 from fenlei.arrays import Floats, sigmoid, softmax
 from fenlei.cores import usable_cores
 from fenlei.errors import BundleError, some
-from fenlei.hub.encoders import _quiet, positions_of
+from fenlei.hub.encoders import positions_of, quiet
 from fenlei.hub.fetching import explain_fetching, first_line, is_fetching_error, reaching_error
 from fenlei.outside.source import Replies, Source, are_worded, encodable
 
@@ -84,7 +84,7 @@ def _load(name: str) -> tuple[Any, Any]:
         "trust_remote_code": False,
     }
     try:
-        with _quiet():
+        with quiet():
             _check_config(name, transformers.PretrainedConfig.get_config_dict(name, **source)[0])
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
             # With `weights_only`, a pytorch_model.bin may hold tensors and nothing that runs.

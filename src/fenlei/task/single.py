@@ -182,8 +182,11 @@ def fit_temperature(
     (rows, labels), shares = gaps.shape, weights / weights.sum(dtype=np.float64)
     own, doubt = gaps[np.arange(rows), targets], 1 / (rows + 2)
 
+    # With no mistake at all the score is nearly flat, so the typical row's odds are capped too.
+    coldest = -np.median(np.partition(gaps, -2, axis=1)[:, -2]) / (2 * np.log(rows + 2))
+
     def fitted(log_temperature: float) -> tuple[float, float, float, float]:
-        temperature = float(np.exp(log_temperature))
+        temperature = float(max(np.exp(log_temperature), coldest))
         odds = np.exp(gaps / temperature)
         totals = odds.sum(axis=1)
         right = shares @ (np.exp(own / temperature) / totals)

@@ -10,6 +10,7 @@ from fenlei.data.reader import Tables, reading_like
 from fenlei.extras import require_extra
 from fenlei.files import StrPath, staged_file
 from fenlei.inference.model import Model, as_model, checked
+from fenlei.outside.opening import open_model
 from fenlei.prediction.cluster.ray_session import LOCAL
 from fenlei.prediction.output import texts_for, write_answers
 from fenlei.progress import SILENT, Progress
@@ -31,7 +32,7 @@ def predict_file(
     **reading: Unpack[Reading],
 ) -> None:
     """Copy a file's rows to `output`, in the format of its ending, adding `label` and `score`."""
-    model = as_model(model)
+    model = open_model(model)
     choice = checked(model, Choice(top_k, min_score, threshold, min_familiarity))
     check_output(Path(output))
     with texts_for(model, path, reading, progress) as stream:

@@ -8,7 +8,8 @@ from fenlei.data.reader import reading_like
 from fenlei.data.streams import Pool, texts_of
 from fenlei.errors import SettingsError
 from fenlei.files import StrPath
-from fenlei.inference.model import Model, as_model
+from fenlei.inference.model import Model
+from fenlei.outside.opening import open_model
 from fenlei.progress import SILENT, Progress
 from fenlei.tables.options import Reading, ReadOptions
 from fenlei.tables.writers import check_output
@@ -33,7 +34,7 @@ def suggest(
         check_output(Path(output))
         if isinstance(input, str | Path) and Path(input).resolve() == Path(output).resolve():
             raise SettingsError(f"{output}: is the input too. Give another `output=`.")
-    model = as_model(model)
+    model = open_model(model)
     options = reading_like(model.manifest.data, model.task, ReadOptions.of(reading))
     with texts_of(input, options, progress) as stream:
         return suggestions(model, stream, count, Path(output) if output else None)

@@ -59,6 +59,7 @@ class LinearTrainer:
     words: WordVectors | None = None
     names: Rows | None = None  # a row for each label, of its name or the words given for it
     pool: Pool | None = None
+    passes: int = PASSES  # of the SVM over the rows
 
     def fit(self, train: Rows, dev: Rows) -> tuple[Weights, Judged]:
         grid = self._grid(train, all_costs=len(train.targets) <= _MOST_ROWS_TO_SEARCH)
@@ -111,7 +112,8 @@ class LinearTrainer:
         return grid if all_costs else grid | {"c": grid["c"][:1]}
 
     def _steps(self, grid: Grid) -> int:
-        return (len(grid["c"]) * PASSES + ROUNDS * any(grid["pool_weight"])) * len(self.task.labels)
+        rounds = len(grid["c"]) * self.passes + ROUNDS * any(grid["pool_weight"])
+        return rounds * len(self.task.labels)
 
     def _parts(self, rows: Rows, grid: Grid, advance: Advance) -> dict[Part, Weights]:
         flags = self.task.flags(rows.targets) if rows.soft_targets is None else rows.soft_targets
@@ -139,7 +141,7 @@ class LinearTrainer:
     ) -> dict[Part, Weights]:
         variances, bayes = priors(rows.ngrams, csr_array(wanted * rows.counted[:, None]))
         parts: dict[Part, Weights] = {"bayes": Weights(bayes, None, np.zeros_like(wanted[0]))}
-        solver = SvmSolver(rows.ngrams, self.seed)
+        solver = SvmSolver(rows.ngrams, self.seed, self.passes)
         emphasis = self.task.row_weights(rows.targets) * rows.counted
         for c in costs:
             weights, bias = np.empty_like(variances), np.empty_like(wanted[0])

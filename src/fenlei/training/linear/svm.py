@@ -18,8 +18,8 @@ _SNAPSHOTS_PER_PASS = 6
 
 
 class SvmSolver:
-    def __init__(self, features: csr_array, seed: int) -> None:
-        self._seed = seed
+    def __init__(self, features: csr_array, seed: int, passes: int = PASSES) -> None:
+        self._seed, self._passes = seed, passes
         order = np.random.default_rng(seed).permutation(features.shape[0])
         size = int(np.clip(len(order) // 200, 8, 256))  # small blocks converge in fewer passes
         slots = np.zeros(features.shape[1], np.int32)
@@ -49,7 +49,7 @@ class SvmSolver:
         rng = np.random.default_rng(self._seed)
         mean_weights, mean_bias, snapshots = np.zeros_like(weights), np.zeros_like(bias), 0
         between_snapshots = -(-len(self._blocks) // _SNAPSHOTS_PER_PASS)
-        for done in range(PASSES):
+        for done in range(self._passes):
             for count, index in enumerate(rng.permutation(len(self._blocks))):
                 rows, columns, block = self._blocks[index]
                 local, sign, dual = weights.take(columns, axis=0), signs[rows], duals[rows]
@@ -70,7 +70,7 @@ class SvmSolver:
                 local += change
                 weights[columns] = local
                 # The last blocks met leave their mark on common features; averaging removes it.
-                if done >= PASSES // 2 and count % between_snapshots == 0:
+                if done >= self._passes // 2 and count % between_snapshots == 0:
                     mean_weights += weights
                     mean_bias += bias
                     snapshots += 1
