@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import httpx
 import uvicorn
+from corpus import as_csv, write
 
 from fenlei.serve.app import create_app
 from fenlei.web.limits import Limits
@@ -51,6 +52,23 @@ def command(*arguments, **environment):
                 yield process, client
         finally:
             process.terminate()
+
+
+@contextmanager
+def labelling(folder, rows, *arguments, **environment):
+    """`fenlei label` on these rows, and a client of it. It is killed at the end."""
+    path = write(folder / "texts.csv", as_csv(rows).encode())
+    words = [sys.executable, "-m", "fenlei", "label", str(path), "--port", "0", *arguments]
+    pipes = {"stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(words, env=os.environ | environment, **pipes) as process:
+        try:
+            url = next(
+                found[0] for line in process.stderr if (found := re.search(r"http://\S+", line))
+            )
+            with client_of(url) as client:
+                yield client
+        finally:
+            process.kill()
 
 
 def connect(client):

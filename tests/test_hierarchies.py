@@ -1,6 +1,7 @@
 """Labels that are paths in a tree."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -132,7 +133,8 @@ def test_the_commands_give_levels_and_ancestors(cli, tmp_path, mark):
     top, leaves = scores["levels"]
     assert (top["rows"], leaves["rows"]) == (len(TEST[0]), len(TEST[0]) - 12)
     assert top["accuracy"] > scores["accuracy"] > 0.7
-    cli("predict", "m", "--input", "test.csv", "--output", "out.jsonl", "--min-score", 0.8)
+    write(tmp_path / "new.txt", "\n".join(a + b for a, b in pairwise(TEST[0])))  # of two labels
+    cli("predict", "m", "--input", "new.txt", "--output", "out.jsonl", "--min-score", 0.7)
     given = map(json.loads, (tmp_path / "out.jsonl").read_text("utf-8").splitlines())
     assert {row["label"] for row in given} >= {"甲", path_of(NAMES[0], mark)}
 

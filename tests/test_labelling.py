@@ -12,8 +12,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 from corpus import ROWS, TEST, TRAIN, accuracy, as_csv, write
-from services import running
-from test_labelling_page import labelling
+from services import labelling, running
 
 import fenlei
 from fenlei.labelling.app import create_app

@@ -56,7 +56,7 @@ def test_a_cut_or_missing_file_is_named(folder, name):
     ("fields", "message"),
     [
         ({"format": 99}, "newer fenlei"),
-        ({"labels": ["a", "b"]}, "does not fit"),
+        ({"labels": ["a", "b"]}, "edited or reordered"),
         ({"files": {}}, "does not fit"),
         ({"files": {"../secret": "0"}}, "field files"),
         ({"calibration": {"temperature": 0}}, "field calibration.temperature"),

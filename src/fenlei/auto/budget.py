@@ -58,7 +58,7 @@ def ngram_seconds(job: Job) -> float:
     for chunk in normalizer.chunks(sample):
         featurizer(chunk)
     counting = (time.perf_counter() - started) * characters / max(1, sum(map(len, sample)))
-    return 0.5 + counting * (15 + 3 * len(job.task.labels))
+    return 0.5 + counting * (20 + 4 * len(job.task.labels))
 
 
 @dataclass(frozen=True)

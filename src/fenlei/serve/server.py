@@ -51,7 +51,8 @@ def serve(
             )
         reloads = _Reloads(folder, threads, progress)
         # Uvicorn raises the signal again once it has stopped in good order.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGTERM):  # a script's `&` starts it ignoring SIGINT
+            signal.signal(number, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             started = f"Serving {model.manifest.recipe} at {url_of(listener)} until Ctrl-C"
             if workers == 1:

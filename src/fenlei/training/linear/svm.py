@@ -18,8 +18,8 @@ _SNAPSHOTS_PER_PASS = 6
 
 
 class SvmSolver:
-    def __init__(self, features: csr_array, seed: int, passes: int = PASSES) -> None:
-        self._seed, self._passes = seed, passes
+    def __init__(self, features: csr_array, seed: int, passes: int | None = None) -> None:
+        self._seed, self._passes = seed, passes or PASSES
         order = np.random.default_rng(seed).permutation(features.shape[0])
         size = int(np.clip(len(order) // 200, 8, 256))  # small blocks converge in fewer passes
         slots = np.zeros(features.shape[1], np.int32)

@@ -1,35 +1,13 @@
 """The labelling app's page, in a real browser."""
 
-import os
-import re
-import subprocess
-import sys
-from contextlib import contextmanager
-
 import pytest
-from corpus import TEST, TRAIN, as_csv, write
+from corpus import TEST, TRAIN
 from playwright.sync_api import expect
-from services import client_of, until
+from services import labelling, until
 
 MARKUP = "<img src=x onerror=alert(1)>"
 KEY = "a-key-for-this-test"
 VIEWS = ["one", "page", "search", "history", "review", "labels"]
-
-
-@contextmanager
-def labelling(folder, rows, *arguments, **environment):
-    path = write(folder / "texts.csv", as_csv(rows).encode())
-    words = [sys.executable, "-m", "fenlei", "label", str(path), "--port", "0", *arguments]
-    pipes = {"stderr": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen(words, env=os.environ | environment, **pipes) as process:
-        try:
-            url = next(
-                found[0] for line in process.stderr if (found := re.search(r"http://\S+", line))
-            )
-            with client_of(url) as client:
-                yield client
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")
