@@ -16,7 +16,7 @@ from typing import Any
 
 import httpx
 import numpy as np
-from few import write_rows
+from few import WORDS, write_rows
 from measure import FENLEI, read_results, record
 from rivals import read
 
@@ -27,7 +27,8 @@ TEXTS, STEPS, PAUSE = 100_000, 400, 0.1
 
 def work(client: httpx.Client, truth: dict[str, str]) -> dict[str, Any]:
     started = time.perf_counter()
-    while not client.get("/api/state").json()["model"]["ready"]:
+    while not (model := client.get("/api/state").json()["model"])["ready"]:
+        assert model["problem"] is None, model["problem"]
         time.sleep(PAUSE)
     first, steps, bare, states = time.perf_counter() - started, [], [], []
     (item,) = client.get("/api/next?client=a").json()["items"]
@@ -71,7 +72,7 @@ def main() -> None:
     rows = read(folder).train.take(range(TEXTS))
     with tempfile.TemporaryDirectory() as place:
         file = write_rows(Path(place, "texts.jsonl"), text=rows.texts)
-        command = [*FENLEI, "label", file, "--labels", ",".join(rows.task.labels), "--port", "0"]
+        command = [*FENLEI, "label", file, "--labels", folder / WORDS, "--port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as app:
             try:
                 url = next(m[0] for line in app.stderr if (m := re.search(r"http://\S+", line)))
