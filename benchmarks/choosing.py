@@ -54,7 +54,7 @@ def table() -> str:
         return [
             *(name, f"{size:,}", f"{own.mean():.1f}", f"{own.mean() - gains.mean():.1f}"),
             f"{gains.mean():+.1f} ({gains.min():+.1f} to {gains.max():+.1f})",
-            f"{round(same, -1):,.0f}" + " or more" * (own.mean() > curve.max()),
+            f"{round(same, -1):,.0f}" + " or more" * bool(own.mean() > curve.max()),
         ]
 
     headings = ("Set", "Labels", "Suggested %", "Random %", "Gain (range)", "Random labels to tie")

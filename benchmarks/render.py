@@ -14,7 +14,6 @@ import speed
 import tables
 import trees
 import upkeep
-from measure import read_results
 
 from fenlei.reports.charts import Axis, Chart, Point
 from fenlei.reports.pages import write_page
@@ -23,7 +22,6 @@ from fenlei.reports.study_page import PLOTS, write_plots
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted(ROOT.glob("docs/**/*.md"))]
 CURVE_SET = "toutiao"
-PLOTTED_SET = "thucnews-titles-2k"  # the one on which BERT was measured
 
 BLOCKS = {
     "choosing": choosing.table,
@@ -51,20 +49,6 @@ def render(page: str) -> str:
     return re.sub(r"(?s)(<!-- results (\S+) -->\n).*?(<!-- end -->)", filled, page)
 
 
-def draw_speed(folder: Path) -> None:
-    rows = [*tables.rows_of(PLOTTED_SET), *read_results("distilling")]
-    series: dict[str, list[Point]] = {"": [], "other libraries": []}
-    for row in rows:
-        name = row["model"].replace("`", "").replace("bert teacher", "BERT (int8)")
-        point = Point(row["rate"], row["accuracy"], f"{row['accuracy']:.2%}", name=name)
-        series["other libraries" if name in tables.RIVALS else ""].append(point)
-    rates = [row["rate"] for row in rows]
-    x = Axis.logarithmic("texts per second, one thread", [*rates, 4 * max(rates)])  # room for names
-    y = Axis.linear("test accuracy", [row["accuracy"] for row in rows], percent=True)
-    chart = Chart(x, y, series, lines=False, legend_top=0, width=720, height=340)
-    write_page(folder / "speed.svg", "chart.svg", title="Accuracy against speed", chart=chart)
-
-
 def draw_curve(folder: Path) -> None:
     curves = tables.curves(CURVE_SET)
     sizes = sorted({size for scores in curves.values() for size in scores})
@@ -82,7 +66,6 @@ def draw_curve(folder: Path) -> None:
 if __name__ == "__main__":
     for path in PAGES:
         path.write_text(render(path.read_text(encoding="utf-8")), encoding="utf-8")
-    draw_speed(plots := ROOT / "docs" / PLOTS)
-    draw_curve(plots)
+    draw_curve(plots := ROOT / "docs" / PLOTS)
     for findings in tables.stored_studies():
         write_plots(findings, plots)
