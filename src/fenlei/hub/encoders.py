@@ -5,14 +5,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 
 from fenlei.errors import SettingsError, some
-from fenlei.hub.fetching import explain_fetching, first_line, is_fetching_error, reaching_error
+from fenlei.hub.fetching import explain_fetching, first_line, is_fetching_error, locate
 
 _MOST_GRAPH_BYTES = 2_000_000_000  # protobuf's limit on one ONNX file
 _NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
@@ -20,12 +19,7 @@ _NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 def load_encoder(name: str) -> tuple[Any, str]:
     """The model in float32, and its tokenizer as JSON. `name` is a hub name or a folder."""
-    is_folder = Path(name).is_dir()
-    unreachable = None if is_folder else reaching_error(name)
-    source: dict[str, Any] = {
-        "local_files_only": is_folder or bool(unreachable),
-        "trust_remote_code": False,
-    }
+    is_folder, unreachable, source = locate(name)
     try:
         with quiet():
             _check_config(name, transformers.PretrainedConfig.get_config_dict(name, **source)[0])

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub
 from huggingface_hub.errors import GatedRepoError
@@ -24,6 +25,14 @@ def reaching_error(name: str) -> Exception | None:
     except Exception as error:  # the errors of its HTTP client, which differs between versions
         return error
     return None
+
+
+def locate(name: str) -> tuple[bool, Exception | None, dict[str, Any]]:
+    """Whether it is a folder; why the hub is out of reach, if so; and how to load it."""
+    is_folder = Path(name).is_dir()
+    unreachable = None if is_folder else reaching_error(name)
+    source = {"local_files_only": is_folder or bool(unreachable), "trust_remote_code": False}
+    return is_folder, unreachable, source
 
 
 def explain_fetching(name: str, error: BaseException) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from fenlei.arrays import Floats, sigmoid, softmax
 from fenlei.cores import usable_cores
 from fenlei.errors import BundleError, some
 from fenlei.hub.encoders import positions_of, quiet
-from fenlei.hub.fetching import explain_fetching, first_line, is_fetching_error, reaching_error
+from fenlei.hub.fetching import explain_fetching, first_line, is_fetching_error, locate
 from fenlei.outside.source import Replies, Source, are_worded, encodable
 
 _BATCH_TOKENS = 2048
@@ -77,12 +77,7 @@ class HuggingFace(Source):
 
 
 def _load(name: str) -> tuple[Any, Any]:
-    is_folder = Path(name).is_dir()
-    unreachable = None if is_folder else reaching_error(name)
-    source: dict[str, Any] = {
-        "local_files_only": is_folder or bool(unreachable),
-        "trust_remote_code": False,
-    }
+    is_folder, unreachable, source = locate(name)
     try:
         with quiet():
             _check_config(name, transformers.PretrainedConfig.get_config_dict(name, **source)[0])
