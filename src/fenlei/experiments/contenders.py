@@ -30,6 +30,7 @@ from fenlei.task import Task
 from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.recipe import Preset
 from fenlei.zoo.registry import NGRAM
+from fenlei.zoo.settings import Blending
 
 _TIMED_SECONDS = 0.2
 
@@ -44,6 +45,13 @@ class Trainee:
     def identity(self) -> str:
         vectors = self.vectors and [self.vectors.name, self.vectors.stat().st_size]
         return _digest([self.recipe.name, self.recipe.identity(), vectors])
+
+    @property
+    def answers_unsaved(self) -> bool:
+        """Whether it is one network, which answers in torch as it would once saved."""
+        recipe = self.recipe
+        is_int8 = recipe.has(Pretrained) and recipe.section(Pretrained).int8 is not False
+        return recipe.needs_torch and not (is_int8 or recipe.has(Blending))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
 from fenlei.data.dataset import Dataset, Splits
 from fenlei.data.splits import check_trainable, divide, with_dev
 from fenlei.errors import DataError, FenleiError, SettingsError, TrainingError, warn
@@ -16,9 +18,11 @@ from fenlei.evaluation.change import Change, Side, change_between
 from fenlei.evaluation.comparison import Comparison, Run, summarize
 from fenlei.experiments.contenders import Saved, Trainee
 from fenlei.files import check_writable, write_text
+from fenlei.fitting.gathering import gather
 from fenlei.fitting.job import Runtime
 from fenlei.inference.model import Model
 from fenlei.progress import Progress
+from fenlei.tables.options import ReadOptions
 from fenlei.task import Task
 
 JSON_FILE, PAGE_FILE = "comparison.json", "comparison.html"
@@ -134,6 +138,8 @@ class ExperimentRunner:
         self.runtime.progress.note(f"{trainee.name}, seed {seed}:")
         if trainee.recipe.needs_torch:  # so that the first network is not charged for the import
             import_module("fenlei.fitting.neural.fit")
+        if not self.keeps_models and trainee.answers_unsaved:
+            return self._try_out(trainee, seed, Path(f"{folder}.checkpoint"))
         started = time.perf_counter()
         model = self.train(
             replace(self.splits, test=None),
@@ -145,10 +151,9 @@ class ExperimentRunner:
             slim=True,
             **vars(replace(self.runtime, seed=seed)),
         )
+        seconds, curve = _course_of(model.manifest.history)
         # A resumed run's earlier epochs show only in its history.
-        epochs = sum(epoch["seconds"] for epoch in model.manifest.history)
-        seconds = max(time.perf_counter() - started, epochs)
-        curve = [round(epoch["dev_accuracy"], 5) for epoch in model.manifest.history]
+        seconds = max(time.perf_counter() - started, seconds)
         run = self._test(Saved("", model))
         run = replace(run, seed=seed, train_seconds=seconds, dev_by_epoch=curve)
         if self.keeps_models:
@@ -156,8 +161,28 @@ class ExperimentRunner:
         shutil.rmtree(folder)
         return run
 
+    def _try_out(self, trainee: Trainee, seed: int, checkpoint: Path) -> Run:
+        from fenlei.fitting.neural.unsaved import train_and_answer
+
+        run, splits = replace(self.runtime, seed=seed), replace(self.splits, test=None)
+        job, _ = gather(run, trainee.recipe, ReadOptions(), splits, None, None, None)
+        job = replace(
+            job, checkpoint=checkpoint, resume=checkpoint.exists(), vectors=trainee.vectors
+        )
+        decisions, history = train_and_answer(job, self.test.texts)
+        checkpoint.unlink(missing_ok=True)
+        numbers = np.array([self.task.labels.index(label) for label in job.task.labels])
+        seconds, curve = _course_of(history)
+        return Run(seed, job.task.stored(decisions, numbers), seconds, None, None, "", curve)
+
     def _test(self, saved: Saved) -> Run:
         return saved.answer(self.test.texts, self.task.labels, self.runtime.progress)
+
+
+def _course_of(history: Sequence[Mapping[str, float]]) -> tuple[float, list[float]]:
+    """The seconds of all epochs, and the dev accuracy after each."""
+    curve = [round(epoch["dev_accuracy"], 5) for epoch in history]
+    return sum(epoch["seconds"] for epoch in history), curve
 
 
 def _key(trainee: Trainee, seed: int) -> str:

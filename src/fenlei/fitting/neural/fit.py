@@ -1,6 +1,6 @@
 """From labelled texts to the files of a network. Importing this imports torch."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from types import ModuleType
@@ -20,6 +20,7 @@ from fenlei.graphs.export import export_graph
 from fenlei.nn.build import build_network, transfer
 from fenlei.nn.network import Network
 from fenlei.progress import SILENT
+from fenlei.text.sequences import Sequences
 from fenlei.training.launch import team
 from fenlei.training.neural.checkpoint import Checkpoint
 from fenlei.training.neural.course import Course, Examples
@@ -37,37 +38,53 @@ from fenlei.zoo.recipe import Recipe
 from fenlei.zoo.settings import Training
 
 
+@dataclass(frozen=True)
+class Trained:
+    job: Job  # with every `auto` of its recipe resolved
+    pipeline: InputPipeline
+    network: Network  # on the CPU
+    sequences: Sequences  # of the training texts
+    history: list[Epoch]
+    kept: Epoch  # the one whose weights the network has
+
+
 def fit(job: Job) -> Bundle:
     device = choose_device(job.device)
     with isolated_run(job.seed, job.threads, device):
-        pipeline = _inputs(job).prepare(job)
-        train, dev = (_examples(pipeline, data, job) for data in (job.train, job.dev))
-        _note_cut_texts(pipeline, train, job)
-        train = replace(train, soft_targets=job.soft_targets, emphasis=emphasis_of(job.train))
-        whole = train.sequences
-        if crop := pipeline.recipe.section(Training).crop:
-            train = replace(train, sequences=whole.cropped(crop))
-        recipe, schedule = _plan(pipeline.recipe, train, device)
-        network = pipeline.network or build_network(
-            pipeline.embedder, recipe.parts[1:], len(job.task.labels)
-        )
-        if job.start:
-            _inherit(job.start, network, job.task.labels, pipeline.inherited_ids)
-        history, kept = _train(replace(job, recipe=recipe), schedule, network, (train, dev), device)
+        found = train_network(job, device)
         with job.progress.task("Exporting and checking the graph", None):
-            graph = export_graph(network, whole)
-    weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
+            graph = export_graph(found.network, found.sequences)
+    job, pipeline = found.job, found.pipeline
+    weights = {name: weight.contiguous() for name, weight in found.network.state_dict().items()}
     files = pipeline.files | {GRAPH: graph, WEIGHTS: safetensors.torch.save(weights)}
     files[NORMALIZER] = pipeline.normalizer.to_bytes()
-    job, libraries = replace(job, recipe=recipe), ("torch", "onnxruntime", *pipeline.libraries)
+    libraries = ("torch", "onnxruntime", *pipeline.libraries)
     bundle = new_bundle(
-        job, pipeline.scorer, files, libraries, history=history, credits=pipeline.credits
+        job, pipeline.scorer, files, libraries, history=found.history, credits=pipeline.credits
     )
-    return (
-        _inputs(job).try_int8(bundle, job, kept["dev_micro_f1"])
-        if recipe.has(Pretrained)
-        else bundle
+    if not job.recipe.has(Pretrained):
+        return bundle
+    return _inputs(job).try_int8(bundle, job, found.kept["dev_micro_f1"])
+
+
+def train_network(job: Job, device: torch.device) -> Trained:
+    """To be called within `isolated_run`."""
+    pipeline = _inputs(job).prepare(job)
+    train, dev = (_examples(pipeline, data, job) for data in (job.train, job.dev))
+    _note_cut_texts(pipeline, train, job)
+    train = replace(train, soft_targets=job.soft_targets, emphasis=emphasis_of(job.train))
+    whole = train.sequences
+    if crop := pipeline.recipe.section(Training).crop:
+        train = replace(train, sequences=whole.cropped(crop))
+    recipe, schedule = _plan(pipeline.recipe, train, device)
+    network = pipeline.network or build_network(
+        pipeline.embedder, recipe.parts[1:], len(job.task.labels)
     )
+    if job.start:
+        _inherit(job.start, network, job.task.labels, pipeline.inherited_ids)
+    job = replace(job, recipe=recipe)
+    history, kept = _train(job, schedule, network, (train, dev), device)
+    return Trained(job, pipeline, network, whole, history, kept)
 
 
 def _inputs(job: Job) -> ModuleType:

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 
@@ -78,13 +79,14 @@ def repeatable_kernels() -> Iterator[None]:
     """
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # read once, at its first use
     cudnn, mode = torch.backends.cudnn, torch.get_deterministic_debug_mode()
-    before = cudnn.benchmark, cudnn.deterministic
-    cudnn.benchmark, cudnn.deterministic = False, True
+    memory: Any = torch.utils.deterministic  # filling each new tensor only costs time
+    before = cudnn.benchmark, cudnn.deterministic, memory.fill_uninitialized_memory
+    cudnn.benchmark, cudnn.deterministic, memory.fill_uninitialized_memory = False, True, False
     torch.set_deterministic_debug_mode(mode or "error")  # with "warn", attention still varies
     try:
         yield
     finally:
-        cudnn.benchmark, cudnn.deterministic = before
+        cudnn.benchmark, cudnn.deterministic, memory.fill_uninitialized_memory = before
         torch.set_deterministic_debug_mode(mode)
 
 

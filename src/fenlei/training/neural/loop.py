@@ -147,12 +147,13 @@ class Trainer:
         if rank:  # dropout of its own, which needs no state in a checkpoint
             torch.manual_seed(hash((course.seed, rank, self._at.step)))
         for windows in self._parts(batch):
+            targets = self._targets[windows].to(self._runner.device)
+            emphasis = self._emphasis[windows].to(self._runner.device)
             logits = self._runner.logits(course.train.sequences, windows)
-            losses = course.loss(logits, self._targets[windows].to(logits.device))
-            loss = (losses * self._emphasis[windows].to(logits.device)).mean()
+            loss = (course.loss(logits, targets) * emphasis).mean()
             rows = len(windows) if rank < len(batch) else 0
-            total += self._check_finite(loss.item()) * rows
             (loss * (rows / len(batch))).backward()
+            total += self._check_finite(loss.item()) * rows  # last, as it waits for a GPU
         moved = [(w, w.grad) for w in self._weights.current if w.grad is not None]
         total = self._team.add_up(total, [gradient for _, gradient in moved])
         torch.nn.utils.clip_grad_norm_([w for w, gradient in moved if not gradient.is_sparse], 1.0)

@@ -10,7 +10,7 @@ from fenlei.arrays import Floats, Ints
 from fenlei.nn.network import Network
 from fenlei.nn.pretrained import PretrainedEmbedder
 from fenlei.text.sequences import Sequences
-from fenlei.training.launch import team
+from fenlei.training.launch import Team, team
 from fenlei.training.neural.schedule import padded_width
 
 
@@ -43,13 +43,22 @@ class FrozenCache:
         return batch.to(mask.device)
 
 
-_SCORING_TOKENS = 2048
+_SCORING_TOKENS = {"cpu": 2048, "mps": 2048, "cuda": 8192}
 
 
 class Runner:
+    """Unless it `is_shared`, a launcher's other processes take no part in its scoring."""
+
     def __init__(
-        self, network: Network, device: torch.device, precision: str, cache_mb: int
+        self,
+        network: Network,
+        device: torch.device,
+        precision: str,
+        cache_mb: int,
+        *,
+        is_shared: bool = True,
     ) -> None:
+        self._team = team() if is_shared else Team()
         self.network, self.device = network.to(device), device
         self._is_reduced = precision == "bfloat16"
         embedder = network.embedder
@@ -75,13 +84,13 @@ class Runner:
         self.network.eval()
         batches = self.scoring_batches(sequences)
         own = [(batch, self.logits(sequences, batch).cpu().numpy()) for batch in batches]
-        windows, logits = map(np.concatenate, zip(*chain(*team().gather(own)), strict=True))
+        windows, logits = map(np.concatenate, zip(*chain(*self._team.gather(own)), strict=True))
         return sequences.combine(logits[np.argsort(windows)])
 
     def scoring_batches(self, sequences: Sequences) -> list[Ints]:
         """This process's share of them."""
-        place = team().place
-        return list(sequences.by_length(_SCORING_TOKENS))[place.rank :: place.size]
+        place, tokens = self._team.place, _SCORING_TOKENS[self.device.type]
+        return list(sequences.by_length(tokens))[place.rank :: place.size]
 
     def refill(self, sequences: Sequences, batches: list[Ints]) -> None:
         """Cache these batches, as a resumed run must: other batches would round differently."""
