@@ -47,6 +47,14 @@ def test_a_full_disk_is_named_and_leaves_no_half_file(cli, ngram, command):
     assert list(Path().glob(".*.partial")) == []
 
 
+def test_a_disk_that_fills_with_a_teachers_answers_is_named(cli, ngram):
+    ngram.save("m")
+    write(Path("rows.csv"), as_csv([("text", "label"), *ROWS]))
+    with room_for(16_000):  # enough for the empty store
+        outcome = cli("distill", "m", "--unlabeled", "rows.csv", "--out", "o", "--cache", "made")
+    assert outcome.refused("made: cannot keep the teacher's answers", "free space")
+
+
 def test_a_missing_drive_is_named(ngram, monkeypatch):
     monkeypatch.setattr(Path, "exists", lambda *_, **__: False)
     with pytest.raises(fenlei.FenleiError, match="drive or share"):

@@ -7,12 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from corpus import TEST, TRAIN, accuracy
+from corpus import ROWS, TEST, TRAIN, accuracy
 from sklearn.base import clone
 from surface import FIXTURES, promised, surface
 
 import fenlei
-from fenlei.experiments.study_plan import Choices, make_plans
+from fenlei.data.reader import as_splits
+from fenlei.evaluation.comparison import Run
+from fenlei.experiments.runner import RunStore, fixed_splits
+from fenlei.files import write_text
 from fenlei.progress import SILENT
 from fenlei.tables.options import ReadOptions
 from fenlei.zoo.studies import STUDIES
@@ -73,12 +76,20 @@ def test_released_networks_can_be_trained_further(name):
     assert accuracy(model.predict(TEST[0]), before.predict(TEST[0])) > 0.6
 
 
-def test_the_committed_studies_runs_are_still_found():
-    """Encoders' runs are left out, as their keys name the one that stood in."""
-    folder = Path(__file__).parents[1] / "benchmarks" / "results" / "studies"
-    for name in ("ccnn", "gru-capsule"):
-        choices = Choices("reduced", {}, None, None, None)
-        (plan,) = make_plans(STUDIES[name], "sample", choices, ReadOptions(), SILENT)
-        stored = {path.name for path in (folder / name).glob("*/runs/*-seed0.json")}
-        tries = (one for entry in plan.entries for one in entry.tries)
-        assert {f"{one.name}-{one.identity}-seed0.json" for one in tries} == stored
+@pytest.mark.parametrize("scale", ["reduced", "full"])
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_released_studys_folder_is_finished_with_its_own_runs(study, scale, tmp_path):
+    stored = json.loads((FIXTURES / "study-runs-1.json").read_bytes())
+    stored = {key.split()[2]: stored[key] for key in stored if key.startswith(f"{study} {scale} ")}
+    mark = {"encoder": None, "ernie": None, "scale": scale, "settings": {}, "study": study}
+    write_text(tmp_path / "out" / "study.json", json.dumps(mark | {"vectors": None}))
+    for name, keys in stored.items():
+        rows = "".join(f"{text}\t{label}\n" for text, label in ROWS)
+        write_text(tmp_path / name / "train.tsv", "text\tlabel\n" + rows)
+        splits, test = fixed_splits(as_splits(tmp_path / name, ReadOptions(), SILENT), SILENT)
+        store = RunStore(tmp_path / "out" / name, splits)
+        for key in keys.split():
+            store.put(f"{key}-seed0", Run(0, [0] * len(test), 123.0, 1.0, 1, "", [0.5]))
+    findings = fenlei.reproduce(study, tmp_path, tmp_path / "out", scale=scale, seeds=1)
+    assert {m.train_seconds for found in findings.sets for m in found.models.values()} == {123}
+    assert "begun by release 0.1.0" in " ".join(findings.sets[0].differences)

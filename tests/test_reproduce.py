@@ -8,14 +8,18 @@ from corpus import ROWS
 from encoders import make_encoder
 
 import fenlei
+from fenlei.data.reader import as_splits
 from fenlei.evaluation.comparison import Run
 from fenlei.evaluation.findings import ClaimResult, confusion, lead, verdict_of
 from fenlei.evaluation.significance import Interval
 from fenlei.experiments import runner
+from fenlei.experiments.contenders import Trainee
 from fenlei.experiments.study_plan import Choices, make_plans
+from fenlei.fitting.job import Runtime
 from fenlei.progress import SILENT
 from fenlei.reports.study_page import claim_cells
 from fenlei.tables.options import ReadOptions
+from fenlei.zoo.registry import RECIPES
 from fenlei.zoo.studies import STUDIES
 
 TINY = ("--set", "epochs=2", "--set", "embedding.dim=8", "--threads", 1)
@@ -134,7 +138,7 @@ def test_every_claim_is_judged_at_each_scale(study, scale, trained, tmp_path):
 
 
 def test_the_reduced_scale_samples_a_larger_set(tmp_path):
-    rows = [(f"{text}{n}", label) for n in range(6) for text, label in ROWS]
+    rows = [(f"{text}{n}", label) for n in range(20) for text, label in ROWS]
     write_set(tmp_path / "thucnews-titles", rows)
     plans = (
         make_plans(
@@ -146,8 +150,9 @@ def test_the_reduced_scale_samples_a_larger_set(tmp_path):
         )
         for scale in ("reduced", "full")
     )
-    reduced, full = (len(plan.splits.train) for (plan,) in plans)
-    assert reduced == 2000 < full
+    reduced, full = (plan for (plan,) in plans)
+    assert len(reduced.splits.train) == 2000 < len(full.splits.train)
+    assert len(reduced.test) == len(full.test) > 2000
 
 
 def test_a_failed_model_costs_only_its_own_claims(trained, tmp_path):
@@ -216,4 +221,53 @@ def test_confusion_has_true_labels_in_rows():
 def test_a_lead_below_the_papers_is_said():
     facts = {"metric": "f1", "model": "a", "against": "b", "is_ours": False, "verdict": "confirmed"}
     cells = claim_cells(ClaimResult(**facts, paper=3.0, ours=Interval(0.01, 0.002, 0.018)))
-    assert cells[1:] == ["confirmed; less than claimed", "+3.00", "+1.00 (+0.20 to +1.80)"]
+    assert cells[1:] == ["confirmed; less than claimed", "+3.00", "+1.00 (+0.20 to +1.80)", ""]
+
+
+def test_within_noise_the_smallest_difference_that_would_show_is_said():
+    rng, targets = np.random.default_rng(0), np.zeros(4000, int)
+
+    def found(gap):
+        runs = ([Run(0, (rng.random(4000) > p) * 1, 1, 1, 1, "")] for p in (0.8 + gap, 0.8))
+        return lead("accuracy", targets, *runs)
+
+    facts = {"metric": "f1", "model": "a", "against": "b", "is_ours": False, "paper": None}
+    seen = float(claim_cells(ClaimResult(**facts, verdict="within noise", ours=found(0)))[-1])
+    verdicts = [verdict_of(found(seen / 100)) for _ in range(200)]
+    assert verdicts.count("confirmed") / 200 == pytest.approx(0.8, abs=0.08)
+
+
+def test_a_network_that_was_still_improving_is_named(trained, tmp_path):
+    trained.skills = dict.fromkeys(["gru-att-capsule", "capsule-b", "gru-capsule", "gru-att"], 0)
+    found = fenlei.reproduce("gru-capsule", "sample", tmp_path, seeds=1).sets[0]
+    named = [line.split("`")[1] for line in found.differences if "under-trained" in line]
+    assert named == ["ngram", "textcnn"]
+
+
+def test_each_study_starts_its_networks_as_its_paper_does():
+    def starts(name):
+        choices = Choices("reduced", {}, None, None, None)
+        (plan,) = make_plans(STUDIES[name], "sample", choices, ReadOptions(), SILENT)
+        settings = (entry.tries[0].recipe.settings() for entry in plan.entries)
+        return {one["embedding"]["from_lexicon"] for one in settings if "embedding" in one}
+
+    assert list(map(starts, ("ccnn", "ernie-rcnn", "gru-capsule"))) == [{False}, {False}, {True}]
+
+
+def test_an_unsaved_network_answers_as_the_saved_one_does(tmp_path):
+    splits, test = runner.fixed_splits(as_splits("sample", ReadOptions(), SILENT), SILENT)
+    settings = {"epochs": 2, "embedding.dim": 8, "precision": "float32", "class_weights": "sqrt"}
+    trainee = Trainee("textcnn", RECIPES["textcnn"].configure(settings), None)
+    saved, unsaved = (
+        runner.ExperimentRunner(
+            fenlei.train,
+            runner.RunStore(tmp_path / str(keeps), splits),
+            splits,
+            test,
+            Runtime(0, 1, "cpu", SILENT),
+            keeps,
+        ).run(trainee, 1)
+        for keeps in (True, False)
+    )
+    assert (unsaved.predicted, unsaved.dev_by_epoch) == (saved.predicted, saved.dev_by_epoch)
+    assert (unsaved.size_bytes, list(tmp_path.rglob("*.checkpoint"))) == (None, [])

@@ -14,6 +14,7 @@ from fenlei.task.single import SingleLabel
 
 SCORES = ("accuracy", "precision", "recall", "f1")
 TIMING_NOISE = 0.25  # of a ratio between two runs on a machine that does other work
+_POWER_FACTOR = (1.96 + 0.84) / 1.96  # normal quantiles: of a 95% interval, and of 80% power
 
 Verdict = Literal["confirmed", "contradicted", "within noise", "not tested"]
 _VERDICTS: dict[str, Verdict] = {"better": "confirmed", "worse": "contradicted"}
@@ -37,9 +38,11 @@ class Measured(BaseModel):
 
     scores: dict[str, float]
     seeds: int
-    train_seconds: float
+    train_seconds: float | None  # None if a run was not timed
     dev_by_epoch: list[float]  # accuracy, with the first seed
     chosen: dict[str, object]  # among the tries
+    epochs: float = 0  # trained
+    last_gain: float = 0  # in dev accuracy, of the last epoch over the best before it
 
 
 class SweepFound(BaseModel):
@@ -74,10 +77,21 @@ def measure(targets: Ints, runs: Sequence[Run], chosen: dict[str, object]) -> Me
     return Measured(
         scores={name: round(float(_by_row(name, targets, runs).mean()), 6) for name in SCORES},
         seeds=len(runs),
-        train_seconds=round(_seconds(runs), 1),
+        train_seconds=round(_seconds(runs), 1) if are_timed(runs) else None,
         dev_by_epoch=runs[0].dev_by_epoch,
         chosen=chosen,
+        epochs=round(float(np.mean([len(run.dev_by_epoch) for run in runs])), 1),
+        last_gain=round(float(np.mean([_last_gain(run.dev_by_epoch) for run in runs])), 5),
     )
+
+
+def are_timed(runs: Sequence[Run]) -> bool:
+    return all(run.train_seconds is not None for run in runs)
+
+
+def smallest_seen(lead: Interval) -> float:
+    """The true difference that these rows and seeds would show four times in five."""
+    return (lead.high - lead.value) * _POWER_FACTOR
 
 
 def lead(metric: str, targets: Ints, runs: Sequence[Run], rivals: Sequence[Run]) -> Interval:
@@ -103,6 +117,10 @@ def _by_row(metric: str, targets: Ints, runs: Sequence[Run]) -> Floats:
     outcomes = _replayed(targets, runs)
     rows = [one.is_right if metric == "accuracy" else macro_by_row(one, metric) for one in outcomes]
     return np.array(rows, float)
+
+
+def _last_gain(curve: Sequence[float]) -> float:
+    return curve[-1] - max(curve[:-1]) if len(curve) > 1 else 0.0
 
 
 def _seconds(runs: Sequence[Run]) -> float:

@@ -16,12 +16,10 @@ from fenlei.files import StrPath
 from fenlei.fitting.recipes import encoder_for
 from fenlei.progress import Progress
 from fenlei.tables.options import ReadOptions
-from fenlei.zoo.parts import Embedding, Pretrained
+from fenlei.zoo.parts import Pretrained
 from fenlei.zoo.pretrained import ERNIE
 from fenlei.zoo.registry import RECIPES
-from fenlei.zoo.study import Arm, Experiment, Source, Study
-
-REDUCED = "reduced"
+from fenlei.zoo.study import REDUCED, Arm, Experiment, Source, Study
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def make_plans(
     if choices.vectors and not choices.vectors.is_file():
         raise DataError(f"{choices.vectors}: no such file. Give `vectors=` a word2vec text file.")
     plans = []
-    for experiment, path in _find_data(study, Path(data), choices.scale):
+    for experiment, path in _find_data(study, Path(data)):
         splits, test = fixed_splits(as_splits(path, options, progress), progress)
         if not test.task.is_exclusive:
             raise DataError(
@@ -85,11 +83,11 @@ def make_plans(
     return plans
 
 
-def _find_data(study: Study, data: Path, scale: str) -> list[tuple[Experiment, Path]]:
+def _find_data(study: Study, data: Path) -> list[tuple[Experiment, Path]]:
     """`data` holds a folder for each set, or is itself one set: the study's own or the user's."""
     found = {}
     for experiment in study.experiments:
-        names = experiment.source.folders[:: 1 if scale == REDUCED else -1]
+        names = experiment.source.folders or (experiment.source.name,)
         if data.resolve().name in names and data.exists():
             return [(experiment, data)]
         found[experiment.source] = next((data / n for n in names if (data / n).exists()), None)
@@ -106,10 +104,10 @@ def _find_data(study: Study, data: Path, scale: str) -> list[tuple[Experiment, P
 
 
 def _directions(source: Source) -> str:
-    return f"{' or '.join(source.folders[:2])} ({source.where})"
+    return f"{source.name} ({source.where})"
 
 
-def _sample(data: Dataset, rows: int) -> Dataset:
+def _sample(data: Dataset, rows: int | None) -> Dataset:
     return data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:rows]).tolist())
 
 
@@ -119,8 +117,6 @@ def _tries(study: Study, arm: Arm, choices: Choices, train: Dataset) -> Iterator
         usual = encoder_for(base.section(Pretrained), train.texts)
         name = (usual == ERNIE and choices.ernie) or choices.encoder or usual
         base = base.configure({"encoder.name": name})
-    if base.has(Embedding):  # a study starts its networks as it says, whatever the recipe's default
-        base = base.configure({"from_lexicon": False})
     scale = settings_for(base, study.scales[choices.scale].settings)[0]
     own = {**arm.settings, **(arm.reduced if choices.scale == REDUCED else {})}
     for tried in arm.tries:

@@ -1,6 +1,6 @@
 """From a study's runs to its findings: each claim's verdict, and how the run differs."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import PurePath
 
 from fenlei.arrays import Ints
@@ -10,6 +10,8 @@ from fenlei.experiments.study_plan import Choices, Plan
 from fenlei.experiments.study_runs import Results
 from fenlei.zoo.study import Claim, Experiment, Study
 
+_MOST_LAST_GAIN = 0.003
+
 
 def judge(
     study: Study, choices: Choices, plan: Plan, runner: ExperimentRunner, results: Results
@@ -17,14 +19,22 @@ def judge(
     targets = runner.task.targets(plan.test.labels)
     arms = {entry.arm.name: entry.arm for entry in plan.entries}
     main, sweep = results.runs.get(study.shown[0]), plan.experiment.sweep
+    models = {
+        name: findings.measure(targets, runs, dict(arms[name].tries[results.chosen[name]]))
+        for name, runs in results.runs.items()
+    }
+    rising = [
+        f"`{name}` may be under-trained: its last epoch gained {model.last_gain * 100:.1f} points."
+        for name, model in models.items()
+        if model.last_gain > _MOST_LAST_GAIN
+    ]
+    if sweep:
+        sweep = replace(sweep, arms={n: plan.twins.get(arm, arm) for n, arm in sweep.arms.items()})
     return findings.SetFindings(
         name=plan.name,
-        differences=_differences(study, choices, plan, results),
+        differences=_differences(study, choices, plan, results) + rising,
         labels=runner.task.labels,
-        models={
-            name: findings.measure(targets, runs, dict(arms[name].tries[results.chosen[name]]))
-            for name, runs in results.runs.items()
-        },
+        models=models,
         claims=[_finding(claim, plan, results, targets) for claim in plan.experiment.claims],
         confusion=findings.confusion(targets, main[0], len(runner.task.labels)) if main else [],
         sweep=findings.SweepFound(**asdict(sweep)) if sweep else None,
@@ -47,7 +57,10 @@ def _finding(claim: Claim, plan: Plan, results: Results, targets: Ints) -> findi
         return _untested(claim, "the given settings make them the same")
     if missing := [name for name in names if name not in results.runs]:
         return _untested(claim, f"`{missing[0]}` failed")
-    ours = findings.lead(claim.metric, targets, *(results.runs[name] for name in names))
+    runs = [results.runs[name] for name in names]
+    if claim.metric == "time" and not all(map(findings.are_timed, runs)):
+        return _untested(claim, "the runs were not timed")
+    ours = findings.lead(claim.metric, targets, *runs)
     return _untested(claim, None).model_copy(
         update={"ours": ours, "verdict": findings.verdict_of(ours)}
     )

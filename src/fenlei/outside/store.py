@@ -24,8 +24,9 @@ class AnswerStore:
 
     def get(self, salt: bytes, texts: Iterable[str]) -> dict[str, bytes]:
         """By text, for those that it holds."""
-        database, query = self._database(), "SELECT logits FROM answers WHERE key = ?"
-        rows = {text: database.execute(query, [_key(salt, text)]).fetchone() for text in texts}
+        query = "SELECT logits FROM answers WHERE key = ?"
+        with self._database() as database:
+            rows = {text: database.execute(query, [_key(salt, text)]).fetchone() for text in texts}
         return {text: row[0] for text, row in rows.items() if row}
 
     def put(self, salt: bytes, answers: Mapping[str, bytes]) -> None:
@@ -40,10 +41,18 @@ class AnswerStore:
         if self._opened:
             self._opened.close()
 
-    def _database(self) -> sqlite3.Connection:
-        """Opened at first use, so that a run that is refused leaves no file."""
-        self._opened = self._opened or _open(self.path)
-        return self._opened
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. It is opened at first use, so that a refused run leaves no file."""
+        try:
+            self._opened = self._opened or _open(self.path)
+            with self._opened:
+                yield self._opened
+        except sqlite3.Error as error:
+            raise SettingsError(
+                f"{self.path}: cannot keep the teacher's answers: {error}. Check the free space on "
+                "its disk, or give `cache=` another name."
+            ) from None
 
 
 @contextmanager
@@ -83,15 +92,10 @@ def _open(path: Path | None) -> sqlite3.Connection:
         check_writable(path)
         path.parent.mkdir(parents=True, exist_ok=True)
     is_new = not (path and path.exists() and path.stat().st_size)
-    try:
-        database = sqlite3.connect(path or ":memory:")
-        if is_new:
-            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise sqlite3.DatabaseError("it is another program's database")
-        database.execute("CREATE TABLE IF NOT EXISTS answers (key PRIMARY KEY, logits)")
-    except sqlite3.Error as error:
-        raise SettingsError(
-            f"{path}: cannot keep the teacher's answers: {error}. Give `cache=` another name."
-        ) from None
+    database = sqlite3.connect(path or ":memory:")
+    if is_new:
+        database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise sqlite3.DatabaseError("it is another program's database")
+    database.execute("CREATE TABLE IF NOT EXISTS answers (key PRIMARY KEY, logits)")
     return database

@@ -4,13 +4,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from fenlei.evaluation.findings import SCORES, ClaimResult, Findings, SetFindings
+from fenlei.evaluation.findings import (
+    SCORES,
+    TIMING_NOISE,
+    ClaimResult,
+    Findings,
+    SetFindings,
+    smallest_seen,
+)
 from fenlei.reports.charts import Axis, Chart, Point
 from fenlei.reports.formats import points, rounded
 from fenlei.reports.pages import write_page
 
 PLOTS = "plots"
-CLAIM_HEADINGS = ("Claim", "Verdict", "Paper", "Ours (95% interval)")
+CLAIM_HEADINGS = ("Claim", "Verdict", "Paper", "Ours (95% interval)", "Could see")
 _NAMES = {"f1": "F1"}
 _MOST_LABELS = 30  # in a confusion matrix that can still be read
 
@@ -27,7 +34,10 @@ def claim_cells(claim: ClaimResult) -> list[str]:
         if claim.paper and claim.verdict != "contradicted" and claim.paper > lead.high * 100:
             verdict += "; less than claimed"
     title = f"`{claim.model}` {what} `{claim.against}`"
-    return [title, verdict, "not asked" if claim.is_ours else stated, ours]
+    seen = ""
+    if lead and claim.verdict == "within noise":
+        seen = f"{TIMING_NOISE:.0%}" if is_time else f"{smallest_seen(lead) * 100:.2f}"
+    return [title, verdict, "not asked" if claim.is_ours else stated, ours, seen]
 
 
 def write_plots(findings: Findings, folder: Path) -> None:
@@ -64,12 +74,13 @@ def _plain(text: str) -> str:
 
 
 def _models(found: SetFindings) -> str:
-    headings = ("Model", "Accuracy %", "Precision %", "Recall %", "F1 %", "Training")
+    headings = ("Model", "Accuracy %", "Precision %", "Recall %", "F1 %", "Epochs", "Training")
     rows = (
         [
             ", ".join([f"`{name}`", *(f"{key} {value}" for key, value in model.chosen.items())]),
             *(f"{model.scores[score] * 100:.2f}" for score in SCORES),
-            f"{rounded(model.train_seconds)} s",
+            f"{model.epochs:g}" if model.epochs else "",
+            "not measured" if model.train_seconds is None else f"{rounded(model.train_seconds)} s",
         ]
         for name, model in found.models.items()
     )

@@ -10,7 +10,7 @@ from fenlei.config import flatten
 from fenlei.errors import SettingsError, TrainingError
 from fenlei.evaluation.findings import Findings
 from fenlei.experiments.runner import ExperimentRunner, RunStore, check_seeds, claim_folder
-from fenlei.experiments.study_plan import REDUCED, Choices, make_plans
+from fenlei.experiments.study_plan import Choices, make_plans
 from fenlei.experiments.study_runs import StudyRuns, roughly
 from fenlei.experiments.verdicts import judge, without_data
 from fenlei.extras import require_extra
@@ -21,9 +21,12 @@ from fenlei.reports.study_page import PLOTS, study_markdown, write_plots
 from fenlei.tables.options import Reading, ReadOptions
 from fenlei.training.launch import led_by_first
 from fenlei.workflows.train import train
+from fenlei.zoo.first_edition import first_edition
 from fenlei.zoo.studies import get_study
+from fenlei.zoo.study import REDUCED
 
 JSON_FILE, PAGE_FILE = "results.json", "results.md"
+EDITION = 2  # of the studies' definitions; the marks of the first have no number
 
 
 @led_by_first
@@ -50,16 +53,20 @@ def reproduce(
     chosen = get_study(study)
     if scale not in chosen.scales:
         raise SettingsError(f"There is no scale {scale!r}. Give {' or '.join(chosen.scales)}.")
-    seeds = chosen.scales[scale].seeds if seeds is None else seeds
-    check_seeds(seeds)
     run = Runtime(0, threads, device, progress)
     encoder, ernie = (str(name) if name else None for name in (encoder, ernie))
     file = Path(vectors) if vectors else None
     choices = Choices(scale, flatten(settings or {}), encoder, ernie, file)
+    facts, mark = {"study": chosen.name} | asdict(choices), Path(out, "study.json")
+    if mark.is_file() and mark.read_bytes().strip() == _written(facts).encode():
+        chosen = first_edition(chosen, scale)
+    else:
+        facts["edition"] = EDITION
+    seeds = chosen.scales[scale].seeds if seeds is None else seeds
+    check_seeds(seeds)
     plans = make_plans(chosen, data, choices, ReadOptions.of(reading), progress)
     require_extra("train", f"The {chosen.name} study")
-    mark = json.dumps({"study": chosen.name} | asdict(choices), sort_keys=True, default=str)
-    claim_folder(Path(out, "study.json"), mark, "another study, or one with other settings")
+    claim_folder(mark, _written(facts), "another study, or one with other settings")
 
     runners = []
     for plan in plans:
@@ -86,3 +93,7 @@ def reproduce(
     write_text(Path(out, PAGE_FILE), study_markdown(findings))
     write_plots(findings, Path(out, PLOTS))
     return findings
+
+
+def _written(facts: Mapping[str, Any]) -> str:
+    return json.dumps(facts, sort_keys=True, default=str)

@@ -3,27 +3,38 @@
 from dataclasses import replace
 
 from fenlei.errors import SettingsError
-from fenlei.zoo.study import Arm, Claim, Experiment, Scale, Source, Study, Sweep
+from fenlei.zoo.study import (
+    FULL,
+    REDUCED,
+    Arm,
+    Claim,
+    Experiment,
+    Scale,
+    Source,
+    Study,
+    Sweep,
+    Values,
+)
 
 _TITLES = Source(
-    ("thucnews-titles-2k", "thucnews-titles", "thucnews-titles-data"),
+    "thucnews-titles",
     "THUCNews headlines: `fenlei datasets get thucnews-titles`",
-    (2000, 500, 2000),
+    (2000, 500, None),
+    ("thucnews-titles", "thucnews-titles-data", "thucnews-titles-2k"),
 )
 _ARTICLES = Source(
-    ("thucnews-long",), "THUCNews articles, from Tsinghua NLP lab's THUCTC", (6000, 1000, 2000)
+    "thucnews-long", "THUCNews articles, from Tsinghua NLP lab's THUCTC", (6000, 1000, None)
 )
-_SOGOU = Source(("sogou-long",), "SogouC or SogouCS articles, from Sogou Labs", (4500, 900, 1800))
+_SOGOU = Source("sogou-long", "SogouC or SogouCS articles, from Sogou Labs", (4500, 900, None))
 _TOUTIAO = Source(
-    ("toutiao",),
+    "toutiao",
     "ten classes of aceimnorstuvwxz/toutiao-text-classfication-dataset, on GitHub",
-    (16000, 2000, 2000),
+    (16000, 2000, None),
 )
-_AG_NEWS = Source(
-    ("agnews",), "AG News, from Zhang, Zhao and LeCun's benchmarks", (2000, 500, 2000)
-)
+_AG_NEWS = Source("agnews", "AG News, from Zhang, Zhao and LeCun's benchmarks", (2000, 500, None))
 
 _NGRAM = Arm("ngram", "ngram", 0.1)  # in no paper; it shows what the networks have to beat
+_AT_RANDOM: dict[str, object] = {"from_lexicon": False}
 
 _BLOCKS = {"0": "ccnn", "1": "ccnn-se", "2": "ccnn-2se", "3": "ccnn-3se"}
 
@@ -63,24 +74,27 @@ _CCNN = Study(
         ),
     ),
     {
-        "reduced": Scale(3, "The variants share all settings."),
-        "full": Scale(5, "The variants share all settings.", {"epochs": 20}),
+        REDUCED: Scale(3, "The variants share all settings.", _AT_RANDOM),
+        FULL: Scale(5, "The variants share all settings.", _AT_RANDOM | {"epochs": 20}),
     },
 )
 
 _SAME_WORDS = {
     "tokens": "word",
     "max_length": 100,
+    "min_count": 1,
+    "vocabulary": 60_000,
     "embedding.dim": 300,
-    "token_dropout": 0.45,
+    "from_lexicon": True,
+    "token_dropout": 0.3,
     "channel_dropout": 0.2,
-    "embedder_rate": 0.005,
-    "max_epochs": 8,
+    "embedder_rate": 0.001,
 }
 _RATES = ({"learning_rate": 0.001}, {"learning_rate": 0.003})
 _SAME_WORDS_NOTE = (
-    "All networks read the same words and choose between two learning rates on dev. The paper's "
-    "word vectors are not public; unless others are given, ours are learnt with each network."
+    "All networks read the same words, choose between two learning rates on dev, and train until "
+    "dev stops improving. The paper's word vectors are not public; unless others are given, the "
+    "lexicon takes their place."
 )
 
 _GRU_CAPSULE = Study(
@@ -113,25 +127,56 @@ _GRU_CAPSULE = Study(
         ),
     ),
     {
-        "reduced": Scale(3, f"{_SAME_WORDS_NOTE} Up to 8 epochs, not 40."),
-        "full": Scale(5, _SAME_WORDS_NOTE, {"epochs": 40, "decay": 0.99, "warmup": 0}),
+        REDUCED: Scale(
+            3,
+            f"{_SAME_WORDS_NOTE} The rate falls by 25% each epoch, not by 1%.",
+            {"epochs": 20, "decay": 0.75, "warmup": 0.01, "patience": 3},
+        ),
+        FULL: Scale(5, _SAME_WORDS_NOTE, {"epochs": 40, "decay": 0.99, "warmup": 0}),
     },
 )
 
-_LENGTHS = ({"max_epochs": 8}, {"max_epochs": 20})
+_UNTIL_FLAT = "Every network trains until dev stops improving."
 _ENCODER_SCALES = {
-    "reduced": Scale(
-        1,
-        "Networks over an encoder share one schedule, keep its lowest third frozen and predict in "
-        "int8.",
-        {"int8": True},
-    ),
-    "full": Scale(
+    REDUCED: Scale(
         3,
-        "Networks over an encoder share one schedule, and fine-tune all of it.",
-        {"int8": False, "frozen_layers": 0, "min_epochs": 3},
+        f"{_UNTIL_FLAT} Those over an encoder share one schedule, keep its lowest third frozen and "
+        "predict in int8.",
+        _AT_RANDOM | {"int8": True},
+    ),
+    FULL: Scale(
+        3,
+        f"{_UNTIL_FLAT} Those over an encoder share one schedule, and fine-tune all of it.",
+        _AT_RANDOM | {"int8": False, "frozen_layers": 0},
     ),
 }
+# The rate falls by a factor each epoch, so that dev, and not the schedule's end, stops a run.
+_ON_FEW_ROWS = {
+    "epochs": 16,
+    "batch_size": 32,
+    "embedder_rate": 7e-5,
+    "warmup": 0.03,
+    "decay": 0.7,
+    "patience": 2,
+}
+_ON_ALL_NEWS = _ON_FEW_ROWS | {"max_length": 48, "batch_size": 128, "decay": 0.5, "patience": 1}
+_ON_ALL_TITLES = _ON_FEW_ROWS | {
+    "batch_size": 512,
+    "embedder_rate": 1.2e-4,
+    "decay": 0.3,
+    "patience": 1,
+}
+
+
+def _tuned(name: str, minutes: float, schedule: Values = _ON_ALL_TITLES) -> Arm:
+    return Arm(name, name, minutes, schedule, _ON_FEW_ROWS)
+
+
+def _from_scratch(name: str) -> Arm:
+    schedule = {"epochs": 30, "batch_size": 512, "warmup": 0.01, "decay": 0.7, "patience": 2}
+    return Arm(name, name, 0.5, schedule, {"batch_size": 16, "decay": 0.85, "patience": 4})
+
+
 _FROM_SCRATCH = {"textrnn": 4.23, "transformer": 4.11, "textcnn": 3.74, "textrcnn": 3.39}
 _OVER_ERNIE = {"ernie-cnn": 1.02, "ernie": 0.65, "ernie-bigru": 0.64}
 _OVER_BERT = {"bert": 1.09, "bert-rcnn": 0.78}
@@ -146,8 +191,8 @@ _ERNIE_RCNN = Study(
             "180,000 THUCNews headlines, three of whose ten classes differ",
             (
                 _NGRAM,
-                *(Arm(name, name, 4.5) for name in ("ernie-rcnn", *_OVER_ERNIE, *_OVER_BERT)),
-                *(Arm(name, name, 0.3, tries=_LENGTHS) for name in _FROM_SCRATCH),
+                *(_tuned(name, 10) for name in ("ernie-rcnn", *_OVER_ERNIE, *_OVER_BERT)),
+                *map(_from_scratch, _FROM_SCRATCH),
             ),
             (
                 *(
@@ -164,18 +209,20 @@ _ERNIE_RCNN = Study(
     _ENCODER_SCALES,
 )
 
-_SHORT = {"max_length": 48}
-_FROZEN = {"frozen_layers": "all", "epochs": 10, "patience": 3, "learning_rate": 0.002}
+_FROZEN = _ON_FEW_ROWS | {"frozen_layers": "all", "learning_rate": 0.002, "decay": 0.85}
 _WIDTHS = ("2,3,4,5", "1,3,4,5", "1,2,3,4,5")
 _ROUNDS = {"1": "1 round", "3": "3 rounds", "5": "as published", "7": "7 rounds"}
 _BY_ROUNDS = Sweep("routing rounds", "f1", _ROUNDS)
 
 
-def _ablation(name: str, **settings: object) -> Arm:
-    return Arm(name, "bc-capsnet", 2.5, settings, reduced=_FROZEN)
+def _ablation(name: str, schedule: Values = _ON_ALL_TITLES, **settings: object) -> Arm:
+    return Arm(name, "bc-capsnet", 4, {**schedule, **settings}, _FROZEN)
 
 
-_ROUND_ARMS = [_ablation(name, rounds=int(rounds)) for rounds, name in _ROUNDS.items()]
+def _round_arms(schedule: Values) -> list[Arm]:
+    return [_ablation(name, schedule, rounds=int(rounds)) for rounds, name in _ROUNDS.items()]
+
+
 _ROUND_CLAIMS = [Claim("f1", _ROUNDS["5"], name) for n, name in _ROUNDS.items() if n != "5"]
 _MAIN = ("bc-capsnet", "bert", "bert-capsule-b")
 _OTHER_HEADS = ("bert-textcnn", "bert-bigru-att", "bert-capsule-a")
@@ -199,8 +246,8 @@ _BC_CAPSNET = Study(
             "THUCNews headlines",
             (
                 _NGRAM,
-                *(Arm(name, name, 5, _SHORT) for name in (*_MAIN, *_OTHER_HEADS)),
-                *_ROUND_ARMS,
+                *(_tuned(name, 10) for name in (*_MAIN, *_OTHER_HEADS)),
+                *_round_arms(_ON_ALL_TITLES),
                 *(_ablation(f"widths {widths}", widths=widths) for widths in _WIDTHS),
                 _ablation("full transforms", transforms="full"),
             ),
@@ -219,8 +266,8 @@ _BC_CAPSNET = Study(
             "19,600 rows of AG News",
             (
                 _NGRAM,
-                *(Arm(name, name, 7, _SHORT) for name in _MAIN),
-                *(replace(arm, is_full_only=True) for arm in _ROUND_ARMS),
+                *(_tuned(name, 16, _ON_ALL_NEWS) for name in _MAIN),
+                *(replace(arm, is_full_only=True) for arm in _round_arms(_ON_ALL_NEWS)),
             ),
             (*_main_claims(89.90, 91.74, 92.20), *_ROUND_CLAIMS),
             _BY_ROUNDS,
@@ -228,9 +275,9 @@ _BC_CAPSNET = Study(
     ),
     _ENCODER_SCALES
     | {
-        "reduced": replace(
-            _ENCODER_SCALES["reduced"],
-            note=f"{_ENCODER_SCALES['reduced'].note} The ablations, from `as published` on, are "
+        REDUCED: replace(
+            _ENCODER_SCALES[REDUCED],
+            note=f"{_ENCODER_SCALES[REDUCED].note} The ablations, from `as published` on, are "
             "`bc-capsnet` over a wholly frozen encoder.",
         )
     },

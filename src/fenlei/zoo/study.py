@@ -4,21 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+REDUCED, FULL = "reduced", "full"
+
 Metric = Literal["accuracy", "precision", "recall", "f1", "time"]
 Values = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Source:
-    """A public data set. `folders` are its usual names; the first is the one in results."""
+    """A public data set."""
 
-    folders: tuple[str, ...]
+    name: str
     where: str
-    rows: tuple[int, int, int]  # of train, dev and test at the reduced scale
-
-    @property
-    def name(self) -> str:
-        return self.folders[0]
+    rows: tuple[int, int, int | None]  # of train, dev and test at the reduced scale; None is all
+    folders: tuple[str, ...] = ()  # its usual names, the best first, if it has several
 
 
 @dataclass(frozen=True)
