@@ -6,19 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from fenlei.arrays import Bools, Floats, Ints
+from fenlei.arrays import Bools, Ints
 from fenlei.audit.findings import Finding, plain
 from fenlei.data.dataset import Dataset
 from fenlei.fitting.features import Features
+from fenlei.fitting.out_of_fold import out_of_fold
 from fenlei.progress import Progress
-from fenlei.training.linear.fit import LinearTrainer
-from fenlei.training.linear.svm import PASSES
-from fenlei.zoo.settings import Ngrams, Solver
+from fenlei.zoo.settings import Ngrams
 
-FOLDS = 4
-# A low cost and much naive Bayes, so that it does not bend to the wrong labels in the other folds.
-_SOLVER = Solver(c=0.5, bayes=0.2)
-_ROW_PASSES = 200_000  # with many rows, fewer passes find wrong labels about as well
 _SUSPICIOUS = 0.85
 _GIVEAWAY_ROWS, _GIVEAWAY_RECALL, _GIVEAWAY_PRECISION = 10, 0.5, 0.95
 
@@ -46,7 +41,8 @@ class Inspector:
 
     def suspects(self, families: Ints, ignored: list[int], progress: Progress) -> list[Suspect]:
         """Most likely first. Duplicates share a fold, so that they cannot vouch for each other."""
-        logits, known = self._out_of_fold(families, progress), np.ones(len(families), bool)
+        logits = out_of_fold(self._task, self._rows, families, progress)
+        known = np.ones(len(families), bool)
         task = self._task.calibrated(logits, self._targets)
         given, wanted = task.flags(task.decide(logits, known)), task.flags(self._targets)
         scores = (np.abs(task.probabilities(logits, known) - wanted) * (given != wanted)).max(
@@ -66,12 +62,6 @@ class Inspector:
                 order.tolist(), task.predict(logits[order], known[order]), strict=True
             )
         ]
-
-    def _out_of_fold(self, families: Ints, progress: Progress) -> Floats:
-        folds = np.random.default_rng(0).permutation(families.max() + 1)[families] % FOLDS
-        passes = min(PASSES, max(1, _ROW_PASSES // len(families)))
-        trainer = LinearTrainer(self._task, _SOLVER, 0, progress, passes=passes)
-        return trainer.cross_validate(self._rows, folds).logits
 
     def giveaways(self) -> Iterator[Finding]:
         """Wording that is in most rows of one label and hardly any others."""
