@@ -8,8 +8,15 @@ from corpus import ROWS, TEST, TRAIN, tsv, write
 import fenlei
 from fenlei import extras
 from fenlei.auto import quick, teacher
+from fenlei.auto.budget import EncoderForecast
+from fenlei.auto.hard_rows import hard_rows
 from fenlei.auto.settings import Constraints
+from fenlei.fitting.gathering import gather
+from fenlei.fitting.job import Runtime
+from fenlei.progress import SILENT
+from fenlei.tables.options import ReadOptions
 from fenlei.training.neural.schedule import Pace
+from fenlei.zoo.registry import NGRAM
 
 AUTO = ("train", "sample", "--model", "auto", "--out", "m", "--threads", 1)
 
@@ -66,6 +73,30 @@ def test_a_teacher_and_the_pool_improve_each_other(encoder, monkeypatch):
     first, student, second, _ = (len(job.train) for job in fitted)
     assert (first, student, second) == (40, 480, 40 + 220)
     assert all(trial.score > 0.7 for trial in model.manifest.trials if "student" in trial.name)
+
+
+def test_short_of_time_the_encoder_learns_part_of_the_rows(encoder, monkeypatch):
+    forecast = EncoderForecast(0.05, 1000, loading_seconds=0, finishing_seconds=0, size=1)
+    monkeypatch.setattr(teacher.Teacher, "_weigh", lambda _: forecast)
+    monkeypatch.setattr(quick.QuickModels, "add_fast", lambda *_: None)
+    fitted, fit = [], teacher.fit
+    monkeypatch.setattr(teacher, "fit", lambda job: fitted.append(job) or fit(job))
+    model = fenlei.train(TRAIN, dev=TEST, encoder=encoder, time_budget="1h", threads=1)
+    (job,) = fitted
+    assert 100 < len(job.train) <= 0.75 * 0.05 * 3600 and set(job.train.texts) < set(TRAIN[0])
+    assert model.manifest.trials[-1].name == "lexical + encoder" and model.manifest.trials[-1].score
+    assert model.manifest.data.train_rows == len(TRAIN[0])
+
+
+@pytest.mark.parametrize("shape", [str, lambda label: [label, "both"]], ids=["one", "several"])
+def test_hard_rows_are_mostly_the_doubtful_and_never_only_those(shape):
+    plain = [(f"{word} {n}", word) for n in range(900) for word in ("apple", "river")]
+    vague = [(f"thing {n}", ("apple", "river")[n % 2]) for n in range(200)]
+    texts, labels = zip(*plain, *vague, strict=True)
+    data = (list(texts), [shape(label) for label in labels])
+    job, _ = gather(Runtime(0, 1, "cpu", SILENT), NGRAM, ReadOptions(), data, None, None, None)
+    drawn = hard_rows(job, 100).texts
+    assert len(set(drawn)) == 100 and 50 < sum("thing" in text for text in drawn) < 95
 
 
 def test_with_no_labelled_row_it_trains_lexical_and_says_why_no_more():

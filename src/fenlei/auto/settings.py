@@ -19,6 +19,9 @@ RATE_MARGIN = 1.3
 # An encoder adds little before it has met this many rows, and this share of them all.
 FEWEST_EXAMPLES, LEAST_SHARE = 800, 0.05
 MOST_ROWS_FOR_BLANK = 100  # for each label
+# Short of time for one pass, it gets this share of the rows that it is forecast to have time for,
+# and goes over them again until its deadline. Most are hard ones; the second share is random.
+ROWS_SHARE, RANDOM_SHARE = 0.75, 0.2
 # A second encoder learns from the pool if this share of the time allows it this many texts.
 SECOND_SHARE, FEWEST_SECOND_ROWS = 0.25, 400
 # So few dev rows cannot rank good models. The better taught then wins, unless it is clearly worse.

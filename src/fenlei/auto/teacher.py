@@ -8,6 +8,7 @@ import numpy as np
 from fenlei.arrays import Floats
 from fenlei.auto import settings
 from fenlei.auto.budget import EncoderForecast, ngram_seconds, spell
+from fenlei.auto.hard_rows import within
 from fenlei.auto.quick import QuickModels
 from fenlei.auto.trials import Tried
 from fenlei.data.dataset import Dataset
@@ -93,14 +94,15 @@ class Teacher:
         dev = job.dev.take(np.sort(order[: settings.ENCODER_DEV_ROWS]))
         after = forecast.finishing_seconds + scoring + 3 * len(dev) / forecast.rate
         deadline = budget.moment(share, less=after)
-        if deadline < budget.moment(0) + forecast.loading_seconds:
+        examples = (deadline - budget.moment(0) - forecast.loading_seconds) * forecast.training_rate
+        if examples < 2:
             self._trials.pass_over(name, "too little time is left")
             return None
         job = replace(self._with_recipe(job), dev=dev, deadline=deadline)
         made: list[AnswerCache] = []
 
         def make() -> Candidate:
-            made.append(AnswerCache(without_training_weights(fit(job).model)))
+            made.append(AnswerCache(without_training_weights(fit(within(examples, job)).model)))
             return self._blended(first, made[0])
 
         name = f"{first.name} + {name}"
