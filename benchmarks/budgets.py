@@ -1,6 +1,6 @@
-"""`auto` under a time budget: what it chose, its accuracy, and how much of the budget it took.
+"""`auto` under a time budget: what it chose, its accuracy and rate, and the time that it took.
 
-    python benchmarks/budgets.py SET_DIR... --minutes 5 --threads 2
+    python benchmarks/budgets.py SET_DIR... --minutes 5 --threads 1 [--min-rate 500]
 
 Results go to `results/budgets.jsonl` as they end; those already there are skipped unless `--again`
 is given.
@@ -12,35 +12,52 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from measure import FENLEI, read_results, record, run
+import rivals
+from measure import FENLEI, rates, read_results, record, run
+
+import fenlei
+
+TIMED_TEXTS = 2000
 
 
-def train(folder: Path, threads: int, *flags: object) -> tuple[dict[str, Any], dict[str, Any]]:
-    with tempfile.TemporaryDirectory() as work:
-        out = Path(work, "model")
-        flags = (*flags, "--threads", threads, "--out", out)
-        usage = run(*FENLEI, "train", folder, *flags, threads=threads)
-        manifest = json.loads((out / "fenlei.json").read_bytes())
-    score = manifest["scores"].get("test", {}).get("micro_f1")
-    return {"score": score, "seconds": usage.seconds, "peak_mb": usage.peak_mb}, manifest
+def train(folder: Path, out: Path, threads: int, *flags: object) -> dict[str, Any]:
+    usage = run(
+        *FENLEI, "train", folder, *flags, "--threads", threads, "--out", out, threads=threads
+    )
+    manifest = json.loads((out / "fenlei.json").read_bytes())
+    return {
+        "score": manifest["scores"].get("test", {}).get("micro_f1"),
+        "seconds": usage.seconds,
+        "peak_mb": usage.peak_mb,
+        "trials": manifest["trials"],
+    }
+
+
+def measure(folder: Path, work: Path, minutes: int, threads: int, min_rate: int) -> dict[str, Any]:
+    flags = ["--time-budget", f"{minutes}m", *["--min-rate", min_rate] * bool(min_rate)]
+    ngram = train(folder, work / "ngram", threads, "--model", "ngram")
+    auto = train(folder, work / "auto", threads, *flags)
+    texts = rivals.read(folder).test.texts
+    racers = [fenlei.load(work / name, threads=threads).predict for name in ("auto", "ngram")]
+    rate, ngram_rate = rates(racers, texts[:: -(-len(texts) // TIMED_TEXTS)])
+    return auto | {"rate": rate, "ngram_score": ngram["score"], "ngram_rate": ngram_rate}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", type=Path)
     parser.add_argument("--minutes", type=int, default=5)
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--min-rate", type=int, default=0)
     parser.add_argument("--again", action="store_true")
     arguments = parser.parse_args()
+    limits = {name: getattr(arguments, name) for name in ("minutes", "threads", "min_rate")}
     for folder in arguments.sets:
-        key = {"set": folder.name, "minutes": arguments.minutes, "threads": arguments.threads}
-        if arguments.again or not any(
-            key.items() <= old.items() for old in read_results("budgets")
-        ):
-            ngram, _ = train(folder, arguments.threads, "--model", "ngram")
-            auto, manifest = train(folder, arguments.threads, "--time-budget", f"{key['minutes']}m")
-            figures = auto | {"ngram_score": ngram["score"], "trials": manifest["trials"]}
-            record("budgets", key, figures)
+        key = {"set": folder.name} | limits
+        is_done = any(key.items() <= old.items() for old in read_results("budgets"))
+        if arguments.again or not is_done:
+            with tempfile.TemporaryDirectory() as work:
+                record("budgets", key, measure(folder, Path(work), **limits))
 
 
 if __name__ == "__main__":

@@ -190,17 +190,17 @@ def budgets() -> str:
         return [
             row["set"],
             chosen["name"],
-            f"{row['minutes']} min, {row['threads']}",
+            f"{row['minutes']} min" + f", {row['min_rate']:,} texts/s" * bool(row["min_rate"]),
             f"{row['seconds'] / row['minutes'] / 60:.0%}",
             *(f"{row[key] * 100:.2f}" for key in ("score", "ngram_score")),
-            rounded(chosen["rate"]),
+            _versus(row["rate"], row["ngram_rate"]),
             f"{row['peak_mb']:,}",
             _machine(row),
         ]
 
     headings = (
-        *("Set", "Chosen", "Budget, threads", "Used", "Score %", "`ngram` %"),
-        *("Texts/s on dev", "Peak MB", "Machine"),
+        *("Set", "Chosen", "Limits", "Used", "Score %", "`ngram` %"),
+        *("Texts/s vs `ngram`", "Peak MB", "Machine"),
     )
     rows = sorted(read_results("budgets"), key=lambda row: (-row["minutes"], row["set"]))
     return table(headings, map(cells, rows), left=2)
