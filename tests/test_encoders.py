@@ -73,15 +73,17 @@ def test_an_encoder_that_could_not_be_saved_is_refused_untrained(
         train(make_encoder(tmp_path, kind, num_hidden_layers=1))
 
 
-def test_frozen_layers_stay_as_they_were(encoder):
+@pytest.mark.parametrize(("frozen", "tuned"), [("auto", {"1", "2"}), ("most", {"2"})])
+def test_frozen_layers_stay_as_they_were(encoder, frozen, tuned):
     before = load_encoder(str(encoder))[0].state_dict()
-    after = safetensors.torch.load(train(encoder).bundle.files["weights.safetensors"])
+    files = train(encoder, frozen_layers=frozen).bundle.files
+    after = safetensors.torch.load(files["weights.safetensors"])
     moved = {
         name.split(".")[2]
         for name in before
         if "pooler" not in name and not torch.equal(before[name], after[f"embedder.model.{name}"])
     }
-    assert moved == {"1", "2"}
+    assert moved == tuned
 
 
 def test_the_cache_saves_work_within_its_bound_and_changes_nothing(encoder, monkeypatch):

@@ -9,7 +9,8 @@ import fenlei
 from fenlei.errors import FenleiWarning, TrainingError
 from fenlei.graphs import export
 from fenlei.training.linear import svm
-from fenlei.training.neural.schedule import shuffled_batches
+from fenlei.training.neural.schedule import has_stalled, shuffled_batches
+from fenlei.zoo.settings import Training
 
 QUICK = {"ngram": {}, "textcnn": {"epochs": 2, "dim": 16, "filters": 8}}
 
@@ -46,6 +47,23 @@ def test_early_stopping_keeps_the_best_epoch():
     accuracies = [epoch["dev_accuracy"] for epoch in manifest.history]
     assert len(accuracies) < 30
     assert manifest.scores["dev"]["accuracy"] == max(accuracies)
+
+
+@pytest.mark.parametrize(
+    ("score", "loss", "min_gain", "stops"),
+    [
+        (0.9, 0.499, 0, False),
+        (0.9, 0.499, 0.02, True),
+        (0.89, 0.48, 0.02, False),
+        (0.91, 0.6, 0.02, False),
+    ],
+)
+def test_a_creeping_loss_keeps_training_going_only_without_min_gain(score, loss, min_gain, stops):
+    history = [
+        {"epoch": 1, "dev_score": 0.9, "dev_loss": 0.5},
+        {"epoch": 2, "dev_score": score, "dev_loss": loss},
+    ]
+    assert has_stalled(history, Training(patience=1, min_gain=min_gain)) is stops
 
 
 def test_bfloat16_on_a_processor_without_it_becomes_float32(monkeypatch):

@@ -31,7 +31,7 @@ def first_edition(study: Study, scale: str) -> Study:
     if "int8" in settings and scale == FULL:
         settings["min_epochs"] = 3
     elif "int8" in settings:
-        seeds = 1
+        settings["int8"], seeds = True, 1
     elif (study.name, scale) == ("gru-capsule", REDUCED):
         settings = {"from_lexicon": False}
     experiments = [

@@ -29,8 +29,8 @@ class Embedding(Part):
 class Pretrained(Part):
     name: Annotated[str, Field(min_length=1)] = "auto"
     """A Hugging Face name or a folder, as `encoder=`. auto: BERT, in Chinese or English."""
-    frozen_layers: Annotated[int, Field(ge=0)] | Literal["auto", "all"] = "auto"
-    """Lowest layers left as they are, with the embeddings unless 0. auto: a third."""
+    frozen_layers: Annotated[int, Field(ge=0)] | Literal["auto", "most", "all"] = "auto"
+    """Lowest layers kept as they are, with the embeddings unless 0. auto: a third; most: two."""
     cache_mb: Annotated[int, Field(ge=0)] = 1024
     """Memory for the frozen layers' output, which later epochs reuse."""
     int8: bool | Auto = "auto"

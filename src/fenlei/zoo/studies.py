@@ -140,9 +140,8 @@ _UNTIL_FLAT = "Every network trains until dev stops improving."
 _ENCODER_SCALES = {
     REDUCED: Scale(
         3,
-        f"{_UNTIL_FLAT} Those over an encoder share one schedule, keep its lowest third frozen and "
-        "predict in int8.",
-        _AT_RANDOM | {"int8": True},
+        f"{_UNTIL_FLAT} Those over an encoder share one schedule, and fine-tune its top third.",
+        _AT_RANDOM | {"int8": False},
     ),
     FULL: Scale(
         3,
@@ -157,15 +156,12 @@ _ON_FEW_ROWS = {
     "embedder_rate": 7e-5,
     "warmup": 0.03,
     "decay": 0.7,
-    "patience": 2,
-}
-_ON_ALL_NEWS = _ON_FEW_ROWS | {"max_length": 48, "batch_size": 128, "decay": 0.5, "patience": 1}
-_ON_ALL_TITLES = _ON_FEW_ROWS | {
-    "batch_size": 512,
-    "embedder_rate": 1.2e-4,
-    "decay": 0.3,
     "patience": 1,
+    "min_gain": 0.02,
+    "frozen_layers": "most",
 }
+_ON_ALL_NEWS = _ON_FEW_ROWS | {"max_length": 48, "batch_size": 128, "decay": 0.5}
+_ON_ALL_TITLES = _ON_FEW_ROWS | {"batch_size": 512, "embedder_rate": 1.2e-4, "decay": 0.3}
 
 
 def _tuned(name: str, minutes: float, schedule: Values = _ON_ALL_TITLES) -> Arm:
@@ -209,7 +205,7 @@ _ERNIE_RCNN = Study(
     _ENCODER_SCALES,
 )
 
-_FROZEN = _ON_FEW_ROWS | {"frozen_layers": "all", "learning_rate": 0.002, "decay": 0.85}
+_FROZEN = _ON_FEW_ROWS | {"frozen_layers": "all", "learning_rate": 0.002}
 _WIDTHS = ("2,3,4,5", "1,3,4,5", "1,2,3,4,5")
 _ROUNDS = {"1": "1 round", "3": "3 rounds", "5": "as published", "7": "7 rounds"}
 _BY_ROUNDS = Sweep("routing rounds", "f1", _ROUNDS)

@@ -27,6 +27,7 @@ from fenlei.zoo.parts import Blank, FirstToken, LinearHead, Pretrained
 from fenlei.zoo.settings import Subwords
 
 _KNOWN_TO_EXPORT = ("albert", "bert", "ernie", "roberta", "xlm-roberta")
+_THIRDS = {"auto": 1, "most": 2, "all": 3}  # of the layers, frozen
 
 
 def prepare(job: Job) -> InputPipeline:
@@ -78,10 +79,8 @@ def _try_export(name: str, model: Any, tokenizer: str, job: Job) -> None:
 
 def _frozen_layers(part: Pretrained, model: Any) -> int:
     layers = model.config.num_hidden_layers if layer_stack(model) else 0
-    if part.frozen_layers == "auto":
-        return layers // 3
-    if part.frozen_layers == "all":
-        return layers
+    if isinstance(part.frozen_layers, str):
+        return layers * _THIRDS[part.frozen_layers] // 3
     if part.frozen_layers > layers:
         raise SettingsError(
             f"frozen_layers is {part.frozen_layers}, but this encoder has {layers} layers that can "

@@ -60,7 +60,7 @@ class Trainer:
         steps = schedule.steps - at.step
         with progress.task("Training", steps) as advance:
             advance = with_estimate(advance, steps, progress)
-            while not (self._pace.is_over or has_stalled(at.history, self._settings.patience)):
+            while not (self._pace.is_over or has_stalled(at.history, self._settings)):
                 self._finish_epoch(advance)
                 epoch = self._score_epoch()
                 self._save()

@@ -80,12 +80,14 @@ def best_epoch(history: list[Epoch]) -> Epoch:
     return max(history, key=lambda epoch: (epoch["dev_score"], -epoch["dev_loss"]))
 
 
-def has_stalled(history: list[Epoch], patience: int) -> bool:
+def has_stalled(history: list[Epoch], settings: Training) -> bool:
     """Loss counts as well as the score, which on a small dev set can stand still for long."""
     if not history:
         return False
+    due = 1 + settings.min_gain  # under a decaying rate, the loss creeps down without end
+    history = [one | {"dev_loss": one["dev_loss"] * due ** one["epoch"]} for one in history]
     lowest = min(history, key=lambda epoch: epoch["dev_loss"])
-    return len(history) - max(best_epoch(history)["epoch"], lowest["epoch"]) >= patience
+    return len(history) - max(best_epoch(history)["epoch"], lowest["epoch"]) >= settings.patience
 
 
 # Batches are sorted by length within pools of this many: little padding, yet fresh company.
