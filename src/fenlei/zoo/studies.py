@@ -187,7 +187,7 @@ _ERNIE_RCNN = Study(
             "180,000 THUCNews headlines, three of whose ten classes differ",
             (
                 _NGRAM,
-                *(_tuned(name, 10) for name in ("ernie-rcnn", *_OVER_ERNIE, *_OVER_BERT)),
+                *(_tuned(name, 4) for name in ("ernie-rcnn", *_OVER_ERNIE, *_OVER_BERT)),
                 *map(_from_scratch, _FROM_SCRATCH),
             ),
             (
@@ -212,7 +212,7 @@ _BY_ROUNDS = Sweep("routing rounds", "f1", _ROUNDS)
 
 
 def _ablation(name: str, schedule: Values = _ON_ALL_TITLES, **settings: object) -> Arm:
-    return Arm(name, "bc-capsnet", 4, {**schedule, **settings}, _FROZEN)
+    return Arm(name, "bc-capsnet", 2.5, {**schedule, **settings}, _FROZEN)
 
 
 def _round_arms(schedule: Values) -> list[Arm]:
@@ -242,7 +242,7 @@ _BC_CAPSNET = Study(
             "THUCNews headlines",
             (
                 _NGRAM,
-                *(_tuned(name, 10) for name in (*_MAIN, *_OTHER_HEADS)),
+                *(_tuned(name, 5) for name in (*_MAIN, *_OTHER_HEADS)),
                 *_round_arms(_ON_ALL_TITLES),
                 *(_ablation(f"widths {widths}", widths=widths) for widths in _WIDTHS),
                 _ablation("full transforms", transforms="full"),
@@ -262,7 +262,7 @@ _BC_CAPSNET = Study(
             "19,600 rows of AG News",
             (
                 _NGRAM,
-                *(_tuned(name, 16, _ON_ALL_NEWS) for name in _MAIN),
+                *(_tuned(name, 9, _ON_ALL_NEWS) for name in _MAIN),
                 *(replace(arm, is_full_only=True) for arm in _round_arms(_ON_ALL_NEWS)),
             ),
             (*_main_claims(89.90, 91.74, 92.20), *_ROUND_CLAIMS),
