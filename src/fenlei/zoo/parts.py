@@ -30,7 +30,7 @@ class Pretrained(Part):
     name: Annotated[str, Field(min_length=1)] = "auto"
     """A Hugging Face name or a folder, as `encoder=`. auto: BERT, in Chinese or English."""
     frozen_layers: Annotated[int, Field(ge=0)] | Literal["auto", "most", "all"] = "auto"
-    """Lowest layers kept as they are, with the embeddings unless 0. auto: a third; most: two."""
+    """Lowest layers not trained, with the embeddings unless 0. auto: a third; most: two thirds."""
     cache_mb: Annotated[int, Field(ge=0)] = 1024
     """Memory for the frozen layers' output, which later epochs reuse."""
     int8: bool | Auto = "auto"
