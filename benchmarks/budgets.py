@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import rivals
-from measure import FENLEI, rates, read_results, record, run
+from measure import FENLEI, is_recorded, rates, record, run
 
 import fenlei
 
@@ -54,8 +54,7 @@ def main() -> None:
     limits = {name: getattr(arguments, name) for name in ("minutes", "threads", "min_rate")}
     for folder in arguments.sets:
         key = {"set": folder.name} | limits
-        is_done = any(key.items() <= old.items() for old in read_results("budgets"))
-        if arguments.again or not is_done:
+        if arguments.again or not is_recorded("budgets", key):
             with tempfile.TemporaryDirectory() as work:
                 record("budgets", key, measure(folder, Path(work), **limits))
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import rivals
-from measure import read_results, record
+from measure import is_recorded, record
 
 import fenlei
 from fenlei.data.dataset import Dataset, Splits
@@ -68,9 +68,8 @@ def main() -> None:
         for size in (size for size in SIZES if size <= len(splits.train)):
             for model in arguments.models.split(","):
                 key = {"set": folder.resolve().name, "model": model, "labels": size}
-                is_done = any(key.items() <= row.items() for row in read_results("curve"))
                 can_run = size < len(splits.train) if model == POOLED else size > 0
-                if can_run and (arguments.again or not is_done):
+                if can_run and (arguments.again or not is_recorded("curve", key)):
                     scores = measure(model, size, splits, folder / "label-words.tsv")
                     record("curve", key, {"accuracy": float(np.mean(scores)), "draws": scores})
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import rivals
-from measure import FENLEI, read_results, record, run
+from measure import FENLEI, is_recorded, read_results, record, run
 from models import fit_rival, race
 
 TITLES, WORDS = "thucnews-titles", "label-words.tsv"
@@ -124,9 +124,8 @@ def main() -> None:
     parser.add_argument("--again", action="store_true")
     arguments = parser.parse_args()
     for case in CASES:
-        is_done = any(case.key.items() <= row.items() for row in read_results("few"))
         is_asked = all(w in f"{case.set} {case.key['model']}" for w in arguments.only.split())
-        if is_asked and (arguments.again or not is_done):
+        if is_asked and (arguments.again or not is_recorded("few", case.key)):
             with tempfile.TemporaryDirectory() as work:
                 figures = measure(case, arguments.data.resolve(), arguments.threads, Path(work))
             record("few", case.key, figures)

@@ -69,7 +69,9 @@ def hardware() -> str:
     info = Path("/proc/cpuinfo")
     text = info.read_text() if info.exists() else ""
     found = re.search(r"model name\s*: (.*)", text)
-    extras = [flag for flag in ("avx2", "avx512f", "avx512_bf16") if f" {flag}" in text]
+    # A virtual machine gives one name to generations that differ threefold in bfloat16.
+    extras = [f"family {number}" for number in re.findall(r"cpu family\s*: (\d+)", text)[:1]]
+    extras += [flag for flag in ("avx2", "avx512f", "avx512_bf16") if f" {flag}" in text]
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "torch", "onnxruntime"))
     return (
         f"{found[1] if found else platform.processor()} ({', '.join(extras)}), {os.cpu_count()} "
@@ -81,6 +83,10 @@ def read_results(name: str) -> list[dict[str, Any]]:
     path = RESULTS / f"{name}.jsonl"
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     return [json.loads(line) for line in lines]
+
+
+def is_recorded(name: str, key: dict[str, Any]) -> bool:
+    return any(key.items() <= row.items() for row in read_results(name))
 
 
 def record(name: str, key: dict[str, Any], figures: dict[str, Any]) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import read_results, record, run
+from measure import is_recorded, record, run
 from models import fit_recipe
 from rivals import read
 
@@ -66,7 +66,7 @@ def main() -> None:
     title = arguments.set.resolve().name + (f", {arguments.rows:,} rows" if arguments.rows else "")
     for name in arguments.models.split(","):
         key = {"set": title, "model": name, "encoder": arguments.encoder}
-        if arguments.again or not any(key.items() <= r.items() for r in read_results("pretrained")):
+        if arguments.again or not is_recorded("pretrained", key):
             with tempfile.TemporaryDirectory() as work:
                 folder = arguments.set
                 if arguments.rows:

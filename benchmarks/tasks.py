@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
-from measure import FENLEI, Usage, read_results, record, run, size_mb
+from measure import FENLEI, Usage, is_recorded, record, run, size_mb
 from rivals import read
 
 import fenlei
@@ -130,13 +130,11 @@ def main() -> None:
     parser.add_argument("--only", default=",".join(task.__name__ for task in TASKS))
     parser.add_argument("--again", action="store_true")
     arguments = parser.parse_args()
-    done = [] if arguments.again else [row["task"] for row in read_results("tasks")]
     for task in TASKS:
-        if task.__name__ in arguments.only.split(",") and task.__name__ not in done:
+        key, is_asked = {"task": task.__name__}, task.__name__ in arguments.only.split(",")
+        if is_asked and (arguments.again or not is_recorded("tasks", key)):
             with tempfile.TemporaryDirectory() as work:
-                record(
-                    "tasks", {"task": task.__name__}, {"figures": task(arguments.data, Path(work))}
-                )
+                record("tasks", key, {"figures": task(arguments.data, Path(work))})
 
 
 if __name__ == "__main__":
