@@ -131,14 +131,14 @@ def few() -> str:
 def pretrained() -> str:
     def cells(row: dict[str, Any]) -> list[object]:
         start = [f"`{row['model']}`", row["set"], row["encoder"].rpartition("/")[2], row["epochs"]]
-        seconds, rate = row.get("train_seconds"), row.get("rate")
+        rate = row.get("rate")
         figures = [
             f"{row['accuracy'] * 100:.2f}",
-            seconds and f"{rounded(seconds)} s",
+            f"{rounded(row['train_seconds'])} s",
             rate and f"{rounded(row['epoch_seconds'])} s",
             rate and _versus(rate, row["plain_rate"]),
             rate and f"{row['size_mb']:.0f}, {'int8' if row['int8'] else 'float32'}",
-            seconds and f"{row['peak_mb']:,}",
+            f"{row['peak_mb']:,}",
         ]
         return [*start, *(figure or "not measured" for figure in figures)]
 
@@ -146,7 +146,7 @@ def pretrained() -> str:
         *("Model", "Set", "Encoder", "Epochs", "Accuracy %", "Training"),
         *("One epoch", "Texts/s vs transformers", "Size MB", "Peak MB"),
     )
-    rows = sorted(read_results("pretrained"), key=lambda row: row["set"], reverse=True)
+    rows = sorted(read_results("pretrained"), key=lambda row: row["model"] != "plain")
     return table(headings, map(cells, rows)) + _measured_on(*rows)
 
 
