@@ -140,14 +140,14 @@ def pretrained() -> str:
             rate and f"{row['size_mb']:.0f}, {'int8' if row['int8'] else 'float32'}",
             f"{row['peak_mb']:,}",
         ]
-        return [*start, *(figure or "not measured" for figure in figures)]
+        return [*start, *(figure or "not measured" for figure in figures), _machine(row)]
 
     headings = (
         *("Model", "Set", "Encoder", "Epochs", "Accuracy %", "Training"),
-        *("One epoch", "Texts/s vs transformers", "Size MB", "Peak MB"),
+        *("One epoch", "Texts/s vs transformers", "Size MB", "Peak MB", "Machine"),
     )
     rows = sorted(read_results("pretrained"), key=lambda row: row["model"] != "plain")
-    return table(headings, map(cells, rows)) + _measured_on(*rows)
+    return table(headings, map(cells, rows))
 
 
 def tasks() -> str:
