@@ -6,6 +6,7 @@ import socket
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
 import pytest
 from corpus import TEST, write
@@ -19,6 +20,7 @@ from fenlei import extras
 from fenlei.serve.app import create_app
 from fenlei.serve.batcher import Batcher
 from fenlei.serve.metrics import Metrics
+from fenlei.task import Choice
 from fenlei.web import limits
 from fenlei.web.limits import Limits
 
@@ -44,11 +46,16 @@ def held(ngram_folder):
     model.go.set()
 
 
-def together(model, requests):
+def together(model, requests, choices=None, metrics=None):
+    """Each request's logits; or, given its choice, its answers."""
+
+    def reply(scored, answers):
+        return answers if choices else scored[0].tolist()
+
     async def ask():
-        batcher = Batcher(model, 1e9, Metrics())
+        batcher = Batcher(model, 1e9, metrics or Metrics())
         model.batches.clear()
-        asked = (batcher.score(texts, lambda scored: scored[0].tolist()) for texts in requests)
+        asked = map(batcher.score, requests, choices or repeat(Choice()), repeat(reply))
         return await asyncio.gather(*asked, return_exceptions=True)
 
     return asyncio.run(ask())
@@ -61,9 +68,22 @@ def test_waiting_requests_share_a_batch_and_each_gets_its_own_rows(held, ngram, 
     assert held.batches == [TEST[0][:9]]
 
 
+def test_each_request_of_a_batch_is_answered_by_its_own_choice(held, ngram, monkeypatch):
+    monkeypatch.setattr("fenlei.serve.batcher._BATCH_SECONDS", 1e9)
+    choices = [Choice(), Choice(), Choice(min_score=1), Choice(2, min_familiarity=0.5), Choice()]
+    requests = [TEST[0][start : start + 4] for start in range(0, 20, 4)]
+    found = together(held, requests, choices)
+    assert held.batches == [TEST[0][:20]]
+    for texts, choice, answers in zip(requests, choices, found, strict=True):
+        assert answers == ngram.answers(texts, **vars(choice))
+
+
 def test_one_bad_request_does_not_fail_its_batch_mates(held, ngram):
-    first, bad, last = together(held, [["主队"], ["fail"], ["股市"]])
+    first, bad, last = together(
+        held, [["主队"], ["fail"], ["股市"]], metrics=(metrics := Metrics())
+    )
     assert isinstance(bad, RuntimeError)
+    assert b"fenlei_score_count 2.0" in metrics.render()
     assert first + last == ngram.logits(["主队", "股市"])[0].tolist()
 
 

@@ -44,7 +44,7 @@ def create_app(
     metrics = Metrics()
     versions = Versions(model, limits, metrics, c_int() if number is None else number)
     app.state.versions = versions
-    add_model_routes(app, versions, limits, metrics)
+    add_model_routes(app, versions, limits)
     add_file_routes(app, versions, metrics)
     _add_own_routes(app, versions, metrics)
     for kind in (FenleiError, HTTPException, RequestValidationError):

@@ -6,16 +6,21 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
-from fenlei.inference.model import Model
+from fenlei.inference.model import Model, if_familiar
 from fenlei.inference.scorer import Scored
 from fenlei.serve.metrics import Metrics
+from fenlei.task import Answer
+from fenlei.task.choice import USUAL, Choice
 from fenlei.web.limits import too_busy
 
 _BATCH_SECONDS = 0.1  # a longer batch is no quicker per text, and holds up its first request
 _MEMORY_SECONDS = 2.0  # of work, over which the model's pace is averaged
 _COUNTED_CHARACTERS = 400  # networks read only the start of a text
+
+Reply = Callable[[Scored, list[Answer]], Any]
 
 
 def work_of(texts: list[str]) -> int:
@@ -26,7 +31,8 @@ def work_of(texts: list[str]) -> int:
 @dataclass(frozen=True)
 class _Waiting:
     texts: list[str]
-    reply: Callable[[Scored], Any]
+    choice: Choice
+    reply: Reply
     work: int
     future: asyncio.Future[Any]
 
@@ -62,20 +68,20 @@ class Batcher:
         if self.is_full:
             raise too_busy(f"The queue is full, with {self._max_wait:g} s of work", self.wait / 2)
 
-    async def score(self, texts: list[str], reply: Callable[[Scored], Any]) -> Any:
-        """What `reply` makes of the texts' logits, on the model's thread."""
-        return await self._enqueue(texts, reply, 1 + work_of(texts))
+    async def score(self, texts: list[str], choice: Choice, reply: Reply) -> Any:
+        """What `reply` makes of the texts' logits and answers, on the model's thread."""
+        return await self._enqueue(texts, choice, reply, 1 + work_of(texts))
 
     async def run(self, task: Callable[[], Any], work: int) -> Any:
         """For work that cannot share a batch, but takes its turn."""
-        return await self._enqueue([], lambda _: task(), 1 + work)
+        return await self._enqueue([], USUAL, lambda *_: task(), 1 + work)
 
     def _enqueue(
-        self, texts: list[str], reply: Callable[[Scored], Any], work: int
+        self, texts: list[str], choice: Choice, reply: Reply, work: int
     ) -> asyncio.Future[Any]:
         self.check_room()
         loop = asyncio.get_running_loop()
-        self._queue.append(_Waiting(texts, reply, work, future := loop.create_future()))
+        self._queue.append(_Waiting(texts, choice, reply, work, future := loop.create_future()))
         self._backlog += work
         if self._draining is None or self._draining.done():
             self._draining = loop.create_task(self._drain())
@@ -115,11 +121,22 @@ class Batcher:
     def _outcomes(self, batch: list[_Waiting]) -> list[Any]:
         """After a failure each request runs alone, so that only the one at fault gets the error."""
         try:
-            logits, known = self._model.logits([text for one in batch for text in one.texts])
-            replies, start = [], 0
+            texts = [text for one in batch for text in one.texts]
+            logits, known = scored = self._model.logits(texts)
+            answers, replies, start = self._decided(batch, texts, scored), [], 0
             for one in batch:
                 rows = slice(start, start := start + len(one.texts))
-                replies.append(one.reply((logits[rows], known[rows])))
+                replies.append(one.reply((logits[rows], known[rows]), answers[rows]))
         except Exception as error:
             return [error] if len(batch) == 1 else [self._outcomes([one])[0] for one in batch]
+        self._metrics.count(answers)  # only now, as a batch that fails is run again
         return replies
+
+    def _decided(self, batch: list[_Waiting], texts: list[str], scored: Scored) -> list[Answer]:
+        """Neighbours with one choice share a call, as one for each would slow small models."""
+        answers: list[Answer] = []
+        for choice, alike in groupby(batch, lambda one: one.choice):
+            rows = slice(len(answers), len(answers) + sum(len(one.texts) for one in alike))
+            own = if_familiar(self._model, texts[rows], choice, (scored[0][rows], scored[1][rows]))
+            answers += self._model.task.answers(*own, choice)
+        return answers

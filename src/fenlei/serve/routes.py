@@ -10,14 +10,13 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 
 from fenlei.inference.explain import MOST_OCCLUSIONS, Explanation
-from fenlei.inference.model import checked, if_familiar
+from fenlei.inference.model import checked
 from fenlei.inference.scorer import Scored
 from fenlei.serve import schemas
 from fenlei.serve.batcher import work_of
-from fenlei.serve.metrics import Metrics
 from fenlei.serve.replies import ranked_reply
 from fenlei.serve.schemas import body_of, parse
-from fenlei.serve.versions import Version, Versions
+from fenlei.serve.versions import Versions
 from fenlei.task import Answer, Choice
 from fenlei.web.limits import Limits, Refusal
 from fenlei.web.replies import json_reply
@@ -25,7 +24,7 @@ from fenlei.web.replies import json_reply
 _ALL_LABELS = schemas.Parameters(top_k=None)
 
 
-def add_model_routes(app: FastAPI, versions: Versions, limits: Limits, metrics: Metrics) -> None:
+def add_model_routes(app: FastAPI, versions: Versions, limits: Limits) -> None:
     def post(path: str, asked: type[schemas.Asked], reply: Any) -> Callable[[Any], Any]:
         return app.post(path, response_model=reply, openapi_extra=body_of(asked))
 
@@ -38,30 +37,14 @@ def add_model_routes(app: FastAPI, versions: Versions, limits: Limits, metrics: 
             )
         return texts
 
-    async def answered(
-        version: Version,
-        texts: list[str],
-        choice: Choice,
-        reply: Callable[[Scored, list[Answer]], Response],
-    ) -> Response:
-        model = version.model
-
-        def answer(scored: Scored) -> tuple[Response, list[Answer]]:
-            answers = model.task.answers(*if_familiar(model, texts, choice, scored), choice)
-            return reply(scored, answers), answers
-
-        response, answers = await version.batcher.score(texts, answer)
-        metrics.count(answers)  # only now, as a batch that fails is run again
-        return response
-
     @post("/", schemas.Classify, list[list[schemas.Ranked]])
     async def classify(request: Request) -> Response:
         """Hugging Face's text-classification protocol: a list for each text, best label first."""
         asked = parse(schemas.Classify, request.state.body)
         texts = [asked.inputs] if isinstance(asked.inputs, str) else counted("inputs", asked.inputs)
         version, how = versions.current, asked.parameters or _ALL_LABELS
-        return await answered(
-            version, texts, Choice(), lambda scored, _: ranked_reply(version.model, how, scored)
+        return await version.batcher.score(
+            texts, Choice(), lambda scored, _: ranked_reply(version.model, how, scored)
         )
 
     @post("/v1/predict", schemas.Predict, schemas.Answers)
@@ -73,7 +56,7 @@ def add_model_routes(app: FastAPI, versions: Versions, limits: Limits, metrics: 
         def reply(_: Scored, answers: list[Answer]) -> Response:
             return json_reply({"answers": [answer.to_dict() for answer in answers]})
 
-        return await answered(version, counted("texts", asked.texts), choice, reply)
+        return await version.batcher.score(counted("texts", asked.texts), choice, reply)
 
     @post("/v1/explain", schemas.Explain, Explanation)
     async def explain(request: Request) -> Response:
