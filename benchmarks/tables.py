@@ -56,8 +56,7 @@ def _main_cells(row: dict[str, Any]) -> list[object]:
         _versus(row["rate"], row["fasttext_rate"]),
     ]
     shown = ["1×", "1×"] if row["model"] == FASTTEXT else timings
-    name = called(row["model"]) + " †" * (row.get("from_lexicon") is False)
-    return [name, f"{row['accuracy'] * 100:.2f}", *shown]
+    return [called(row["model"]), f"{row['accuracy'] * 100:.2f}", *shown]
 
 
 def model_row(row: dict[str, Any]) -> list[object]:
