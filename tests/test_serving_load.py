@@ -46,12 +46,11 @@ def held(ngram_folder):
     model.go.set()
 
 
-def together(model, requests, choices=None, metrics=None):
-    """Each request's logits; or, given its choice, its answers."""
+def logits_of(scored, _):
+    return scored[0].tolist()
 
-    def reply(scored, answers):
-        return answers if choices else scored[0].tolist()
 
+def together(model, requests, choices=None, reply=logits_of, metrics=None):
     async def ask():
         batcher = Batcher(model, 1e9, metrics or Metrics())
         model.batches.clear()
@@ -72,16 +71,15 @@ def test_each_request_of_a_batch_is_answered_by_its_own_choice(held, ngram, monk
     monkeypatch.setattr("fenlei.serve.batcher._BATCH_SECONDS", 1e9)
     choices = [Choice(), Choice(), Choice(min_score=1), Choice(2, min_familiarity=0.5), Choice()]
     requests = [TEST[0][start : start + 4] for start in range(0, 20, 4)]
-    found = together(held, requests, choices)
+    found = together(held, requests, choices, lambda _, answers: answers)
     assert held.batches == [TEST[0][:20]]
     for texts, choice, answers in zip(requests, choices, found, strict=True):
         assert answers == ngram.answers(texts, **vars(choice))
 
 
 def test_one_bad_request_does_not_fail_its_batch_mates(held, ngram):
-    first, bad, last = together(
-        held, [["主队"], ["fail"], ["股市"]], metrics=(metrics := Metrics())
-    )
+    metrics = Metrics()
+    first, bad, last = together(held, [["主队"], ["fail"], ["股市"]], metrics=metrics)
     assert isinstance(bad, RuntimeError)
     assert b"fenlei_score_count 2.0" in metrics.render()
     assert first + last == ngram.logits(["主队", "股市"])[0].tolist()

@@ -19,7 +19,7 @@ from fenlei.serve.preview import preview
 from fenlei.serve.upload import Upload
 from fenlei.serve.versions import Versions
 from fenlei.tables.options import Reading
-from fenlei.task import Choice
+from fenlei.task.choice import USUAL
 from fenlei.web.limits import too_busy
 from fenlei.web.replies import json_reply
 
@@ -97,7 +97,7 @@ def _label(upload: Upload, form: str | None, metrics: Metrics, model: Model) -> 
     with upload.opened() as (source, progress):
         output = upload.known_as(source.with_name(f"output.{form}"), name)
         with texts_for(model, source, upload.reading, progress) as stream:
-            write_answers(model, stream, output, Choice(), metrics.count)
+            write_answers(model, stream, output, USUAL, metrics.count)
         content = output.read_bytes()
     # Warnings about the output come first, as no preview can give them.
     lines = upload.notes + sorted(upload.warnings, key=lambda line: not line.startswith(name))

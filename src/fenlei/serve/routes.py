@@ -17,7 +17,8 @@ from fenlei.serve.batcher import work_of
 from fenlei.serve.replies import ranked_reply
 from fenlei.serve.schemas import body_of, parse
 from fenlei.serve.versions import Versions
-from fenlei.task import Answer, Choice
+from fenlei.task import Answer
+from fenlei.task.choice import USUAL, Choice
 from fenlei.web.limits import Limits, Refusal
 from fenlei.web.replies import json_reply
 
@@ -44,7 +45,7 @@ def add_model_routes(app: FastAPI, versions: Versions, limits: Limits) -> None:
         texts = [asked.inputs] if isinstance(asked.inputs, str) else counted("inputs", asked.inputs)
         version, how = versions.current, asked.parameters or _ALL_LABELS
         return await version.batcher.score(
-            texts, Choice(), lambda scored, _: ranked_reply(version.model, how, scored)
+            texts, USUAL, lambda scored, _: ranked_reply(version.model, how, scored)
         )
 
     @post("/v1/predict", schemas.Predict, schemas.Answers)
