@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import multiprocessing
 import os
 import pty
 import re
@@ -19,6 +20,8 @@ import pytest
 from services import client_of, command, connect, until
 
 import fenlei
+from fenlei.serve.app import create_app
+from fenlei.serve.workers import Plan, _work
 
 SAVED = Path(__file__).parents[1] / "fixtures/format-1"
 
@@ -144,6 +147,17 @@ def test_ctrl_c_reaches_every_process_and_the_accepted_request_is_still_answered
             line.sendall(b'{"inputs": ""}')
             assert line.recv(100).startswith(b"HTTP/1.1 200")
         assert (process.wait(60), process.stdout.read()) == (0, "")
+
+
+def test_a_worker_ends_quietly_if_the_parent_stops_while_sending_the_model(capfd):
+    spawn = multiprocessing.get_context("spawn")
+    ours, theirs = spawn.Pipe()
+    with ours, theirs:
+        worker = spawn.Process(target=_work, args=(Plan(create_app, None, 2, 1), None, theirs))
+        worker.start()
+        os.write(ours.fileno(), (1000).to_bytes(4, "big") + b"the first of 1,000 bytes")
+    worker.join(60)
+    assert (worker.exitcode, capfd.readouterr().err) == (0, "")
 
 
 def test_closing_its_terminal_still_stops_it():

@@ -97,11 +97,19 @@ def _work(plan: Plan, number: c_int, pipe: Connection) -> None:
     if hasattr(signal, "SIGHUP"):  # sent to the whole group, it is still meant for the parent
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     with suppress(KeyboardInterrupt, EOFError, ConnectionError):
-        app = plan.make_app(Model(pipe.recv(), plan.threads), number=number)
+        app = plan.make_app(Model(_first_bundle(pipe), plan.threads), number=number)
         pipe.send("")
         following = (app.state.versions, plan.threads, pipe)
         threading.Thread(target=_follow, args=following, daemon=True).start()
         uvicorn.Server(config(app, workers=plan.workers)).run([plan.listener])
+
+
+def _first_bundle(pipe: Connection) -> Bundle:
+    try:
+        bundle: Bundle = pipe.recv()
+    except OSError as error:  # what `recv` raises if the pipe closes partway through a message
+        raise EOFError from error
+    return bundle
 
 
 def _follow(versions: Versions, threads: int | None, pipe: Connection) -> None:
